@@ -1,0 +1,38 @@
+PYTHON ?= python
+BIN := .venv/bin
+PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
+PROTOS := $(wildcard mate_like/*/*.proto)
+
+.PHONY: demo test lint proto check-proto
+
+demo: .venv/installed
+	$(BIN)/mate-like evaluate
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+proto: .venv-protoc/installed
+	$(PROTOC) --python_out=. --pyi_out=. $(PROTOS)
+
+check-proto: proto
+	git diff --exit-code -- '*_pb2.py' '*_pb2.pyi'
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed constraints.txt
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Generated code refuses runtimes older than its generator, so use the oldest that we declare.
+.venv-protoc/installed:
+	$(PYTHON) -m venv .venv-protoc
+	.venv-protoc/bin/pip install -q grpcio-tools==1.66.2 grpcio==1.66.2 protobuf==5.27.2
+	touch $@

@@ -1,0 +1,89 @@
+"""Times the tracking game through the public API, beside the original MATE.
+
+python benchmarks/tracking.py --mate-python /path/to/a/python/that/has/mate [--only REGEX]
+"""
+
+import argparse
+import contextlib
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from cases import CASES
+from stacks import build_wrappers
+from timing import calls_per_second
+
+import mate_like as mate
+
+WARM_UP_STEPS = 1500  # by then worlds end at scattered times, so resets are part of the figure
+
+
+def world_steps_per_second(case, seconds):
+    options = {"config": case.config, "simulator": case.simulator}
+    stack = build_wrappers(mate, case.stack)
+    if case.door == "make_vec":
+        env = mate.make_vec("MATE-v0", case.worlds, wrappers=stack, **options)
+    else:
+        env = gym.make("MATE-v0", stack=stack, **options)
+    with contextlib.closing(env):
+        env.reset(seed=0)
+        actions = [env.action_space.sample() for _ in range(64)]
+
+        def step_one(number):
+            _, _, terminated, truncated, _ = env.step(actions[number % 64])
+            if terminated is not False or truncated is not False:  # noqa: SIM102
+                if np.count_nonzero(terminated) or np.count_nonzero(truncated):
+                    env.reset()
+
+        call = {
+            "gym.make": step_one,
+            "reset": lambda number: env.reset(seed=number),
+            "make_vec": lambda number: env.step(actions[number % 64]),
+        }[case.door]
+        return case.worlds * calls_per_second(call, seconds, WARM_UP_STEPS)
+
+
+class Original:
+    """MATE, in a process of its own Python."""
+
+    def __init__(self, python):
+        command = [python, "-W", "ignore", Path(__file__).with_name("time_mate.py")]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(command, text=True, **pipes)
+        self.rates = {}
+
+    def rate(self, case, seconds):
+        request = {"config": f"{case.config}.yaml", "stack": case.stack, "seconds": seconds}
+        line = json.dumps({**request, "reset": case.door == "reset"})
+        if line not in self.rates:
+            print(line, file=self.process.stdin, flush=True)
+            self.rates[line] = float(self.process.stdout.readline())
+        return self.rates[line]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mate-python", required=True)
+    parser.add_argument("--only", default="", help="a pattern that a case's group or name matches")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each figure")
+    arguments = parser.parse_args()
+    original = Original(arguments.mate_python)
+    print(
+        "| case | through | worlds | steps/s | MATE | times MATE | goal |\n|---|---|" + "--:|" * 5
+    )
+    for case in CASES:
+        if re.search(arguments.only, f"{case.group} {case.name}"):
+            ours = world_steps_per_second(case, arguments.seconds)
+            theirs = original.rate(case, arguments.seconds)
+            door = case.door + (", gRPC" if case.simulator != "local" else "")
+            figures = (f"{x:,.0f}" for x in (case.worlds, ours, theirs, ours / theirs))
+            print(
+                "|", " | ".join([case.name, door, *figures, f"{case.goal or ''}"]), "|", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from mate_like.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Our batches, as other libraries expect them."""

@@ -1,0 +1,163 @@
+"""What every agent is."""
+
+import copy
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from mate_like.core.arrays import Space
+from mate_like.core.checks import whole_number
+from mate_like.core.layer import Layer
+from mate_like.core.messages import Message
+from mate_like.core.presenter import Info
+from mate_like.core.randomness import derive
+from mate_like.core.view import TeamView
+
+if TYPE_CHECKING:
+    from mate_like.agents.crew import Crew
+
+
+class AgentBase(ABC):
+    """One member of a team. Only `act` must be written.
+
+    On each step a team's agents all `observe`, all `send_requests`, all `receive_requests`, all
+    `send_responses`, all `receive_responses`, and all `act`.
+    """
+
+    TEAM: Any = None  # the name of the team that it plays for; None if any will do
+    SHARED_INFO: ClassVar[frozenset[str]] = frozenset()  # arrays in `info` that are not per agent
+
+    index = 0
+    world = 0
+    episode_step = -1
+    last_observation: Any = None
+    last_info: Info | None = None
+    last_requests: Sequence[Message] = ()
+    last_responses: Sequence[Message] = ()
+    observation_space: Space
+
+    given_seed: int | None = None
+    _stream = 0
+    _generator: np.random.Generator | None = None
+    _action_space: Space | None = None
+    _action_space_seeded = False
+    _checks = 0
+
+    def __init__(self, seed: int | None = None) -> None:
+        AgentBase.seed(self, seed)
+
+    def seed(self, seed: int | None = None) -> list[int]:
+        """A seat calls this before each episode, with a seed drawn from the episode's own."""
+        self.given_seed = None if seed is None else whole_number("seed", seed, 0)
+        self._stream = secrets.randbits(64) if seed is None else int(seed) % 2**64
+        self._generator = None
+        self._action_space_seeded = False
+        return [self._stream]
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        if self._generator is None:
+            self._generator = np.random.default_rng(self._stream)
+        return self._generator
+
+    def next_seed(self) -> int:
+        """A new seed from this agent's stream."""
+        seed = self._stream
+        self._stream = int(derive(np.array([seed], np.uint64), "next")[0])
+        return seed
+
+    @property
+    def action_space(self) -> Any:
+        """The agent's own space, whose `sample` follows the agent's seed."""
+        if self._action_space is not None and not self._action_space_seeded:
+            self._action_space.seed(int(self.np_random.integers(2**63)))
+            self._action_space_seeded = True
+        return self._action_space
+
+    @action_space.setter
+    def action_space(self, space: Space | None) -> None:
+        self._action_space, self._action_space_seeded = space, False
+
+    @property
+    def agent_id(self) -> str:
+        return f"{self.TEAM}_{self.index}"
+
+    def clone(self) -> Self:
+        """An independent copy, with a seed of its own."""
+        twin = copy.deepcopy(self)
+        self.next_seed()
+        twin.seed(self._stream ^ 1)
+        return twin
+
+    def spawn(self, num_agents: int) -> list[Self]:
+        """A team of independent copies."""
+        agents = [self.clone() for _ in range(whole_number("num_agents", num_agents, 0))]
+        for index, agent in enumerate(agents):
+            agent.index = index
+        return agents
+
+    def join(self, team: TeamView, world: int) -> None:
+        """A seat tells the agent where it plays."""
+        if self.TEAM is None:
+            self.TEAM = team.name
+        self.world = world
+        self.observation_space = team.observation_space
+        self.action_space = copy.deepcopy(team.action_space)
+
+    def crew(self, env: Layer, team: TeamView) -> "Crew":
+        """What plays copies of this agent in all of a seat's worlds."""
+        from mate_like.agents.crew import PythonCrew
+
+        return PythonCrew(self, env, team)
+
+    def reset(self, observation: Any) -> None:
+        self.episode_step, self._checks = -1, 0
+        self.last_observation, self.last_info = observation, None
+        self.last_requests = self.last_responses = ()
+
+    def observe(self, observation: Any, info: Info | None = None) -> None:
+        self._checks += self._checks % 2  # in case `act` does not check its inputs
+        self.remember(observation, info)
+
+    def send_requests(self) -> Iterable[Message]:
+        return ()
+
+    def receive_requests(self, messages: Sequence[Message]) -> None:
+        self.last_requests = tuple(messages)
+
+    def send_responses(self) -> Iterable[Message]:
+        return ()
+
+    def receive_responses(self, messages: Sequence[Message]) -> None:
+        self.last_responses = tuple(messages)
+
+    @abstractmethod
+    def act(
+        self, observation: Any, info: Info | None = None, deterministic: bool | None = None
+    ) -> Any:
+        """The action for this step."""
+
+    def predict(
+        self, observation: Any, info: Info | None = None, deterministic: bool | None = None
+    ) -> Any:
+        """Observe and act, without messages."""
+        self.observe(observation, info)
+        return self.act(observation, info, deterministic)
+
+    def __call__(
+        self, observation: Any, info: Info | None = None, deterministic: bool | None = None
+    ) -> Any:
+        return self.predict(observation, info, deterministic)
+
+    def remember(self, observation: Any, info: Info | None) -> None:
+        """Keep the latest inputs. Two calls make a step: one in `observe`, one in `act`."""
+        self.episode_step = self._checks // 2
+        self._checks += 1
+        self.last_observation, self.last_info = observation, info or {}
+
+    def pack_message(self, content: Any, recipient: int | None = None) -> Message:
+        """A message from this agent to one teammate or, by default, to all."""
+        return Message(self.index, recipient, content, self.TEAM, recipient is None, self.world)

@@ -1,0 +1,138 @@
+"""A crew plays one scripted team in all the worlds of a seat."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from mate_like.agents.base import AgentBase
+from mate_like.agents.groups import group_reset, group_step
+from mate_like.core.actions import ActionReader
+from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
+from mate_like.core.errors import ActionError
+from mate_like.core.frame import Frame
+from mate_like.core.layer import Layer
+from mate_like.core.presenter import Info, agent_infos
+from mate_like.core.randomness import derive
+from mate_like.core.simulator import Wanted
+from mate_like.core.view import TeamView
+
+
+class Crew(ABC):
+    """`env` is the layer below the seat: what it shows and its channel are all that agents get."""
+
+    def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
+        self.agent, self.env, self.team = agent, env, team
+        self.num_worlds = env.core.num_worlds
+        self.own_action_space = env.view.game.teams[team.index].action_space
+        self.source = f"{team.name}.observation"
+        self.observation: Tree = None
+        self.over = np.ones(self.num_worlds, bool)
+
+    @property
+    def wanted(self) -> Wanted:
+        return frozenset([self.source])
+
+    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
+        """Start new episodes. `present` marks, in each of these worlds, the agents to play."""
+        rows = self.perceive(frame)
+        if len(worlds) == self.num_worlds:
+            self.observation = map_tree(np.empty_like, rows)
+        put(self.observation, worlds, rows)
+        self.over = self.over.copy()
+        self.over[worlds] = False
+
+    def watch(self, frame: Frame) -> None:
+        self.observation, self.over = self.perceive(frame), frame.over
+
+    @abstractmethod
+    def act(self, deterministic: bool | None) -> Tree:
+        """Actions in the game's own units, `(worlds, agents, ...)`. Absent agents' are unused."""
+
+    def perceive(self, frame: Frame) -> Tree:
+        observation = frame.teams[self.team.index].observation
+        return frame.fields[self.source] if observation is None else observation
+
+    def seeds(self, frame: Frame) -> Array:
+        """Each agent's seed for the episodes that `frame` begins."""
+        keys = derive(frame.keys, "agents", self.team.name, self.agent.given_seed)
+        return keys[:, None] + np.arange(self.team.size, dtype=np.uint64)
+
+
+class PythonCrew(Crew):
+    """Calls one copy of the agent for each seat in each world, through the `group_*` helpers."""
+
+    def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
+        super().__init__(agent, env, team)
+        self.copies: dict[int, list[AgentBase]] = {}
+        self.playing: list[list[AgentBase]] = [[] for _ in range(self.num_worlds)]
+        self.infos: list[list[Info]] = [[] for _ in range(self.num_worlds)]
+        game = env.view.game
+        self.ordinary_info = frozenset([*game.info, *game.teams[team.index].info])
+        shape = self.num_worlds, team.size
+        who = f"{type(agent).__name__} {team.name}"
+        self.reader = ActionReader(who, self.own_action_space, shape, shape)
+        self.wrapped_reader = ActionReader(who, team.action_space, shape, shape)
+
+    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
+        super().begin(worlds, frame, present)
+        infos, seeds = agent_infos(frame, self.team, self.ordinary_info), self.seeds(frame).tolist()
+        for row, world in enumerate(worlds.tolist()):
+            indices = np.flatnonzero(present[row]).tolist()
+            self.playing[world] = agents = [self._copies(world)[index] for index in indices]
+            self.infos[world] = infos[row]
+            for agent in agents:
+                agent.seed(seeds[row][agent.index])
+            group_reset(agents, self._rows(world))
+
+    def _copies(self, world: int) -> list[AgentBase]:
+        if world not in self.copies:
+            self.copies[world] = list(self.agent.spawn(self.team.size))
+            for index, agent in enumerate(self.copies[world]):
+                agent.index = index
+                agent.join(self.team, world)
+        return self.copies[world]
+
+    def _rows(self, world: int) -> list[Any]:
+        return [take(self.observation, (world, agent.index)) for agent in self.playing[world]]
+
+    def watch(self, frame: Frame) -> None:
+        super().watch(frame)
+        self.infos = agent_infos(frame, self.team, self.ordinary_info)
+
+    def act(self, deterministic: bool | None) -> Tree:
+        chosen = []
+        for world, agents in enumerate(self.playing):
+            if agents and not self.over[world]:
+                indices = [agent.index for agent in agents]
+                infos = [self.infos[world][index] for index in indices]
+                joint = group_step(self.env, agents, self._rows(world), infos, deterministic)
+                chosen.append(((world, indices), joint))
+        return self._assemble(chosen)
+
+    def _assemble(self, chosen: list[tuple[Any, Tree]]) -> Tree:
+        """Agents act in the game's own units, or in the discrete ones of a wrapper below."""
+        discrete = self.team.decoders and self.team.action_space.shape == ()
+        discrete = discrete and any(np.ndim(joint) == 1 for _, joint in chosen)
+        space = self.team.action_space if discrete else self.own_action_space
+        actions = map_tree(
+            lambda leaf: leaf.astype(float), zeros(space, *self.over.shape, self.team.size)
+        )
+        for place, joint in chosen:
+            try:
+                map_tree(lambda array, rows, at=place: _fill(array, at, rows), actions, joint)
+            except (KeyError, IndexError, TypeError, ValueError) as error:
+                name = type(self.agent).__name__
+                raise ActionError(f"{name} must return an action in {space}: {error}") from None
+        if not discrete:
+            return self.reader.read(actions)
+        actions = self.wrapped_reader.read(actions)
+        for decode in self.team.decoders:
+            actions = decode(actions)
+        return actions
+
+
+def _fill(array: Array, place: Any, rows: Array) -> None:
+    if rows.shape[1:] != array.shape[2:] or rows.dtype.kind not in "biuf":
+        raise ValueError(f"got {rows[0]!r}")
+    array[place] = rows

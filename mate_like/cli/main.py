@@ -1,0 +1,27 @@
+"""The `mate-like` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from mate_like.cli.evaluate import evaluate
+from mate_like.cli.serve import serve
+from mate_like.core.errors import MateError
+
+app = typer.Typer(
+    help="Fast environments for teams of agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(evaluate)
+app.command()(serve)
+
+
+def main() -> None:
+    sys.path.append("")  # `module:Class` may name a file in the current folder
+    try:
+        app(prog_name="mate-like")
+    except MateError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""The `Simulator` contract and the environment on top of it. Knows no game."""

@@ -1,0 +1,58 @@
+"""Arrays, and the dicts of arrays that `Dict` spaces hold."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Space: TypeAlias = spaces.Space[Any]
+Tree: TypeAlias = Any  # an array, or a dict of trees
+
+
+def map_tree(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
+    """Apply `function` to each leaf of `tree` and to the matching leaves of `others`."""
+    if isinstance(tree, dict | spaces.Dict):
+        return {
+            key: map_tree(function, branch, *(other[key] for other in others))
+            for key, branch in tree.items()
+        }
+    return function(tree, *others)
+
+
+def leaves_of(tree: Tree) -> list[Any]:
+    leaves: list[Any] = []
+    map_tree(leaves.append, tree)
+    return leaves
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    if isinstance(tree, dict):
+        return {key: take(branch, index) for key, branch in tree.items()}
+    return tree[index]
+
+
+def put(tree: Tree, index: Any, rows: Tree) -> None:
+    map_tree(lambda array, values: array.__setitem__(index, values), tree, rows)
+
+
+def zeros(space: Space, *leading: int) -> Tree:
+    return map_tree(lambda leaf: np.zeros((*leading, *leaf.shape), leaf.dtype), space)
+
+
+def per_agent(values: Array, size: int) -> Array:
+    """A team's values with an agent axis; one value per world stands for every agent."""
+    return values.repeat(size).reshape(len(values), size) if values.ndim == 1 else values
+
+
+def joint_space(space: Space, size: int) -> Space:
+    """The space of `size` agents together. Unlike Gymnasium's, it allows an empty team."""
+    if size > 0:
+        return batch_space(space, size)
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict({key: joint_space(branch, 0) for key, branch in space.items()})
+    nothing = zeros(space, 0)
+    return spaces.Box(nothing, nothing, dtype=nothing.dtype)

@@ -1,0 +1,179 @@
+"""Reads scenario files, and turns validation failures into one-line errors."""
+
+import json
+import reprlib
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+import pydantic
+import yaml
+
+from mate_like.core.errors import ConfigError, did_you_mean
+
+MAX_FILE_BYTES = 2**20
+MAX_VALUES = 200_000
+MAX_DEPTH = 32
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    try:
+        return float(value) if isinstance(value, str) else value  # YAML reads 1e3 as text
+    except ValueError:
+        return value
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Number = Annotated[float, pydantic.BeforeValidator(_number), pydantic.Field(allow_inf_nan=False)]
+Count = Annotated[int, pydantic.BeforeValidator(_number)]
+AnyCase = pydantic.BeforeValidator(_word)
+
+
+class Section(pydantic.BaseModel):
+    """A mapping with known keys, in which an empty value stands for the default."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _drop_empty_values(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known = cls.model_fields
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+def validate(model: type[Model], data: Any, source: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except pydantic.ValidationError as failure:
+        errors = failure.errors()
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        first = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+        raise ConfigError(f"{source}: {_explain(model, first)}") from None
+
+
+def _explain(model: type[pydantic.BaseModel], error: Mapping[str, Any]) -> str:
+    path = error["loc"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        return f"unknown key {key[:200]!r}. {did_you_mean(path[-1], _keys_near(model, path[:-1]))}"
+    if error["type"] == "missing" and isinstance(path[-1], str):
+        return f"the key '{key}' is missing."
+    reason = error["msg"].removeprefix("Value error, ")
+    reason = reason[0].lower() + reason[1:]
+    if isinstance(error["input"], dict) and error["type"] == "value_error":
+        return f"'{key}': {reason}." if key else f"{reason}."
+    return f"'{key}' is {reprlib.repr(error['input'])}: {reason}."
+
+
+def _keys_near(model: Any, path: Sequence[Any]) -> list[str]:
+    """The keys of the section at `path`, and those of the sections inside it."""
+    for part in path:
+        field = getattr(model, "model_fields", {}).get(part)
+        model = model if field is None else field.annotation
+    fields = getattr(model, "model_fields", {})
+    inner = {name: getattr(field.annotation, "model_fields", ()) for name, field in fields.items()}
+    return [*fields, *(f"{name}.{key}" for name, keys in inner.items() for key in keys)]
+
+
+def plain(data: Any, source: str) -> Any:
+    """A copy made of dicts, lists and Python's own scalars, within the limits of size and depth."""
+    budget = MAX_VALUES
+
+    def convert(value: Any, depth: int) -> Any:
+        nonlocal budget
+        budget -= value.size if isinstance(value, np.ndarray) else 1
+        if budget < 0 or depth > MAX_DEPTH:
+            raise _too_big(source)
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        if isinstance(value, Mapping):
+            return {key: convert(entry, depth + 1) for key, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [convert(entry, depth + 1) for entry in value]
+        return value
+
+    return convert(data, 0)
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """`overrides` over `base`, key by key at any depth."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}.") from None
+    if len(content) > limit:
+        raise ConfigError(f"{path}: the file is larger than the limit of {limit:,} bytes.")
+    return content
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """The contents of a JSON file or, with any other suffix, a YAML file."""
+    content = read_bytes(path)
+    try:
+        if path.suffix.lower() == ".json":
+            data = json.loads(content, object_pairs_hook=_unique)
+        else:
+            data = yaml.load(content, _StrictLoader)
+    except RecursionError:
+        raise _too_big(str(path)) from None
+    except (ValueError, yaml.YAMLError) as error:
+        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+    if not isinstance(data, dict):
+        raise ConfigError(f"{path}: expected keys and values, found {reprlib.repr(data)}.")
+    return dict(plain(data, str(path)))
+
+
+def _too_big(source: str) -> ConfigError:
+    return ConfigError(
+        f"{source}: past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels of nesting."
+    )
+
+
+def _unique(pairs: Sequence[tuple[Hashable, Any]]) -> dict[Any, Any]:
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key!r} is given twice.")
+        mapping[key] = value
+    return mapping
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses repeated keys, and merges that multiply. Reads 010 as ten, as YAML 1.2 does."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        _unique([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+        return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > 1000:
+            raise ValueError("a mapping has more than the limit of 1,000 keys.")
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int:
+        digits = node.value.lstrip("+-").isdigit()
+        return int(node.value) if digits else self.construct_yaml_int(node)
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_decimal)

@@ -1,0 +1,139 @@
+"""The base environment: all teams of one simulator."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from mate_like.core.arrays import Array, Tree
+from mate_like.core.checks import one_of, whole_number
+from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame
+from mate_like.core.layer import Layer, Restart, all_worlds
+from mate_like.core.messages import Mail, Mailbox
+from mate_like.core.randomness import derive
+from mate_like.core.simulator import Episodes, Simulator, Wanted
+from mate_like.core.view import View
+
+
+class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
+    """Plays every team of a `Simulator`: actions, observations and rewards are tuples by team.
+
+    With `batched`, every value has a leading world axis, and the spaces describe one world.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012 - Gymnasium's convention
+    AGENTS: ClassVar[Mapping[str, Mapping[str, str]]] = {}  # team, name, `module:Class`
+    DEFAULT_AGENT: ClassVar[str] = "random"
+
+    def __init__(
+        self, simulator: Simulator, render_mode: str | None = None, batched: bool = False
+    ) -> None:
+        self.core = self
+        self.num_worlds = simulator.num_worlds
+        self.batched = batched or self.num_worlds > 1
+        self.render_mode = render_mode
+        self.watched = False  # whether a step does more than return its values
+        self.streams = np.arange(self.num_worlds, dtype=np.uint64) + secrets.randbits(63)
+        self.attach(simulator)
+
+    def attach(self, simulator: Simulator) -> None:
+        """Play on `simulator` from the next reset on."""
+        self.simulator = simulator
+        self.game = game = simulator.spec
+        self.metadata = {"render_modes": []}
+        if self.render_mode is not None:
+            one_of("render_mode", self.render_mode, self.metadata["render_modes"])
+        self.state_space = game.state_space
+        self.mailbox = Mailbox()
+        self.wanted: Wanted = frozenset()
+        self.served: list[Layer] = []
+        for team in game.teams:
+            setattr(self, f"num_{team.name}s", team.size)
+        self.show_as(View.of(game))
+
+    def serve(self, top: Layer, wanted: Wanted, only: bool) -> None:
+        """Have the simulator compute what `top` shows, alone or besides what it does already."""
+        if only or top not in self.served:
+            needed = top.require(top.view.observations | wanted)
+            self.wanted = needed if only else self.wanted | needed
+            self.served = [top] if only else [*self.served, top]
+
+    def request(self, seed: Any, options: Mapping[str, Any] | None) -> Restart:
+        """What a user's `reset` asks for: world i gets `seed + i`, or its entry in a list."""
+        seeds: Sequence[int | None] | None = None
+        if self.batched and isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_worlds:
+                raise ConfigError(f"Expected {self.num_worlds} seeds, got {len(seed)}.")
+            seeds = [None if each is None else whole_number("seed", each, 0) for each in seed]
+        elif seed is not None:
+            seed = whole_number("seed", seed, 0)
+            seeds = range(seed, seed + self.num_worlds)
+            gymnasium.Env.reset(self, seed=seed)
+        return Restart(all_worlds(self), seeds, options or {})
+
+    def require(self, wanted: Wanted) -> Wanted:
+        return wanted
+
+    def restart(self, request: Restart) -> Frame:
+        worlds = request.worlds
+        streams = self.streams[worlds]
+        for row, seed in enumerate(request.seeds or ()):
+            if seed is not None:
+                streams[row] = seed % 2**64
+        keys = derive(streams, "episode")
+        episodes = Episodes(worlds, keys, {}, self._states(request))
+        frame = self.simulator.reset(episodes, self.wanted)
+        self.streams[worlds] = derive(streams, "next")
+        self.mailbox.forget(worlds)
+        self.started = True
+        frame.keys = keys
+        return frame
+
+    def _states(self, request: Restart) -> Array | None:
+        given = request.options.get("state")
+        if given is None:
+            return None
+        shape = self.game.state_shape()
+        try:
+            states = np.asarray(given, np.float64)
+        except (TypeError, ValueError) as error:
+            raise ConfigError(f"A state must be an array of numbers: {error}") from None
+        if states.shape not in (shape, (self.num_worlds, *shape)):
+            raise ConfigError(f"Expected a state of shape {shape}, got {states.shape}.")
+        return np.broadcast_to(states, (self.num_worlds, *shape))[request.worlds]
+
+    def advance(self, actions: list[Tree]) -> Frame:
+        frame = self.simulator.step(actions, self.wanted)
+        if self.mailbox.delivered:
+            frame.messages = self.mailbox.hand_over()
+        return frame
+
+    def post(self, mail: Mail) -> None:
+        if mail.inbox is None:
+            self.mailbox.deliver(mail.contents)
+        else:
+            mail.inbox.append(mail)
+
+    def read(self, name: str) -> Any:
+        """One of the game's optional fields, as it is now."""
+        self.check_started()
+        values = self.simulator.read(frozenset([one_of("field", name, self.game.fields)]))[name]
+        if self.batched:
+            return values
+        return values.item() if values.ndim == 1 else values[0]
+
+    def state(self) -> Any:
+        """The whole state of the game, for a central critic or `reset(options={"state": ...})`."""
+        return self.read("state")
+
+    def picture(self, world: int) -> Array:
+        return self.simulator.render(world)
+
+    def display(self, top: Layer, world: int) -> Array | None:
+        return None
+
+    def close(self) -> None:
+        self.simulator.close()

@@ -1,0 +1,58 @@
+"""Every error that this library raises on purpose."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+import gymnasium
+
+
+class MateError(Exception):
+    """The base of our errors."""
+
+
+class ConfigError(MateError, ValueError):
+    """A scenario, an option or an order of wrappers that cannot work."""
+
+
+class ActionError(MateError, ValueError):
+    """An action that does not fit its space. Nothing was stepped."""
+
+
+class MessageError(MateError, ValueError):
+    """A message that cannot be delivered. Nothing was sent."""
+
+
+class ResetNeededError(MateError, gymnasium.error.ResetNeeded):
+    """The environment was used before its first reset."""
+
+
+class SimulatorError(MateError):
+    """The simulator could not be reached, or broke its contract."""
+
+
+class RewardFunctionError(MateError):
+    """A user's reward function could not be loaded or gave no usable reward."""
+
+
+class MissingExtraError(MateError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def did_you_mean(wrong: object, choices: Iterable[str]) -> str:
+    """A sentence that names the choice nearest to `wrong`, or all of them if none is near."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(wrong)[:200].lower(), by_lowercase, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean '{by_lowercase[nearest[0]]}'?"
+    return f"The choices are: {', '.join(by_lowercase.values()) or 'none'}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {module}. Install it with: pip install 'mate-like[{extra}]'"
+        ) from error

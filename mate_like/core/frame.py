@@ -1,0 +1,91 @@
+"""What a simulator answers to a reset or a step. Every array has a leading world axis."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mate_like.core.arrays import Array, Tree, per_agent, put, take
+
+if TYPE_CHECKING:
+    from mate_like.core.messages import Message
+
+
+@dataclass(slots=True)
+class TeamFrame:
+    observation: Tree  # (worlds, agents, ...), or None if it was not wanted
+    reward: Array  # (worlds, agents), or (worlds,) if the team shares it
+    info: dict[str, Array] = field(default_factory=dict)
+    terminated: Array | None = None  # (worlds, agents); None if agents end with their world
+    truncated: Array | None = None
+    acting: Array | None = None  # who must act on the next step; None for everyone
+
+
+@dataclass(slots=True)
+class Frame:
+    """Whoever receives a frame owns it, and may write into its arrays."""
+
+    teams: list[TeamFrame]
+    terminated: Array  # (worlds,)
+    truncated: Array
+    info: dict[str, Array] = field(default_factory=dict)
+    fields: dict[str, Array] = field(default_factory=dict)
+    over: Array = None  # type: ignore[assignment]  # terminated or truncated
+
+    # The layers above the simulator fill in the rest.
+    keys: Array = None  # type: ignore[assignment]  # after a reset, each world's episode key
+    seat: Array | None = None  # in a single seat, the index of the user's agent
+    messages: "list[Message] | None" = None  # those sent before this step
+    extras: dict[str, Any] | None = None  # what other people's wrappers added to `info`
+
+    def __post_init__(self) -> None:
+        if self.over is None:
+            self.over = self.terminated | self.truncated
+
+    def ends(self, team: int, size: int) -> tuple[Array, Array]:
+        """Each agent's terminated and truncated flags."""
+        part = self.teams[team]
+        if part.terminated is None or part.truncated is None:
+            return per_agent(self.terminated, size), per_agent(self.truncated, size)
+        return part.terminated, part.truncated
+
+    def take(self, worlds: Array) -> "Frame":
+        """A copy of some worlds' rows, without the optional fields."""
+
+        def rows(tree: Tree) -> Tree:
+            return None if tree is None else take(tree, worlds)
+
+        teams = [
+            TeamFrame(*(rows(getattr(part, name)) for name in TeamFrame.__slots__))
+            for part in self.teams
+        ]
+        flags = rows(self.terminated), rows(self.truncated)
+        return Frame(teams, *flags, rows(self.info), seat=rows(self.seat))
+
+    def begin(self, worlds: Array, first: "Frame") -> None:
+        """Show the `first` frame of these worlds' new episodes, keeping rewards and flags."""
+        for part, new in zip(self.teams, first.teams, strict=True):
+            if part.observation is not None:
+                put(part.observation, worlds, new.observation)
+            if part.acting is not None:
+                part.acting[worlds] = new.acting
+            part.info = _with_rows(part.info, worlds, new.info)
+        self.info = _with_rows(self.info, worlds, first.info)
+        if self.seat is not None:
+            self.seat[worlds] = first.seat
+
+    def clear_outcome(self, worlds: Array) -> None:
+        """Make it as if these worlds had just been reset: no reward, and nothing ended."""
+        self.over = self.over.copy()
+        arrays: list[Array | None] = [self.over, self.terminated, self.truncated]
+        for part in self.teams:
+            arrays += [part.reward, part.terminated, part.truncated]
+        for array in arrays:
+            if array is not None:
+                array[worlds] = 0
+
+
+def _with_rows(info: dict[str, Array], worlds: Array, rows: dict[str, Array]) -> dict[str, Array]:
+    # Copies, because an entry may be the same array as a reward.
+    merged = {name: values.copy() for name, values in info.items()}
+    for name, values in rows.items():
+        merged[name][worlds] = values
+    return merged

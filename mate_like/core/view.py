@@ -1,0 +1,67 @@
+"""How the game looks from one layer of a stack of wrappers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, Literal
+
+from mate_like.core.arrays import Space, Tree, joint_space
+from mate_like.core.spec import GameSpec, Summary
+
+
+class Channel(IntEnum):
+    """What messages pass on their way down to the mailbox."""
+
+    OPEN = 0  # nothing, so a built-in team can talk inside its kernel
+    ARRAYS = 1  # wrappers that need only senders and recipients
+    PYTHON = 2  # a user's function, which needs `Message` objects
+
+
+@dataclass(frozen=True)
+class TeamView:
+    index: int
+    name: str
+    size: int
+    observation_space: Space
+    action_space: Space
+    # Turn a team's actions, in order, from `action_space` into what the layer's `advance` takes.
+    decoders: tuple[Callable[[Tree], Tree], ...] = ()
+
+
+@dataclass(frozen=True)
+class View:
+    game: GameSpec
+    teams: tuple[TeamView, ...]  # those that the user plays
+    seat: Literal["everyone", "team", "agent"] = "everyone"
+    individual: bool = False  # rewards and flags come per agent
+    channel: Channel = Channel.OPEN
+    summaries: Mapping[str, Summary] = field(default_factory=dict)  # by name in `info`
+    misleads_agents: str = ""  # a wrapper that scripted agents cannot sit on top of
+    reshaped_by: str = ""  # a wrapper after which observations are no longer the game's own
+
+    @classmethod
+    def of(cls, game: GameSpec) -> "View":
+        teams = tuple(
+            TeamView(index, str(team.name), team.size, team.observation_space, team.action_space)
+            for index, team in enumerate(game.teams)
+        )
+        infos = [game.info, *(team.info for team in game.teams)]
+        return cls(
+            game,
+            teams,
+            individual=any(team.individual_ends for team in game.teams),
+            summaries={name: entry.summary for info in infos for name, entry in info.items()},
+        )
+
+    def with_team(self, team: TeamView, **changes: Any) -> "View":
+        changed = replace(team, **changes)
+        teams = tuple(changed if old.index == team.index else old for old in self.teams)
+        return replace(self, teams=teams)
+
+    def seen_by_user(self, team: TeamView, space: Space) -> Space:
+        """One agent's space, as the part of `step` that belongs to `team`."""
+        return space if self.seat == "agent" else joint_space(space, team.size)
+
+    @property
+    def observations(self) -> frozenset[str]:
+        return frozenset(f"{team.name}.observation" for team in self.teams)

@@ -1,0 +1,1 @@
+"""Cameras against targets: the game of MATE (Pan et al., NeurIPS 2022)."""

@@ -1,0 +1,1 @@
+"""The tracking game's agents."""

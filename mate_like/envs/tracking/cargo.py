@@ -1,0 +1,118 @@
+"""Cargo, bounties and rewards."""
+
+from mate_like.core.arrays import Array
+from mate_like.core.jit import Record, inline
+from mate_like.core.randomness import below
+from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSE_RADIUS
+
+_DOOR = TERRAIN_SIZE - 2 * WAREHOUSE_RADIUS  # the warehouses fill the corners beyond this
+
+
+@inline
+def deal(world: Record, units: int) -> None:
+    """Give each unit a source and another destination, until every warehouse is a source."""
+    sources = 0
+    while sources < NUM_WAREHOUSES:
+        world.remaining[:] = 0
+        for _ in range(units):
+            source = below(world, NUM_WAREHOUSES)
+            destination = (source + 1 + below(world, NUM_WAREHOUSES - 1)) % NUM_WAREHOUSES
+            world.remaining[source, destination] += 1
+        sources = count_sources(world)
+
+
+@inline
+def has_cargo(world: Record, warehouse: int) -> bool:
+    stock = world.remaining[warehouse]
+    return bool(stock[0] + stock[1] + stock[2] + stock[3] > 0)
+
+
+@inline
+def count_sources(world: Record) -> int:
+    sources = 0
+    for warehouse in range(NUM_WAREHOUSES):
+        sources += has_cargo(world, warehouse)
+    return sources
+
+
+@inline
+def warehouse_of(target: Record) -> int:
+    if min(abs(target.x), abs(target.y)) < _DOOR:
+        return NOWHERE
+    if target.y > 0:
+        return 0 if target.x > 0 else 1
+    return 3 if target.x > 0 else 2
+
+
+@inline
+def load(world: Record, target: Record, warehouse: int) -> None:
+    """Take cargo for a random one of the destinations that this warehouse has any for."""
+    stock = world.remaining[warehouse]
+    goal = below(world, NUM_WAREHOUSES)
+    while stock[goal] == 0:
+        goal = below(world, NUM_WAREHOUSES)
+    target.goal = goal
+    target.weight = min(target.capacity, stock[goal])
+    target.freight = target.weight * world.unit_freight
+    target.bounty = target.weight * world.unit_bounty
+    stock[goal] -= target.weight
+
+
+@inline
+def unload(target: Record) -> None:
+    target.goal = NOWHERE
+    target.weight = 0
+    target.freight = target.bounty = 0.0
+
+
+@inline
+def visit(world: Record, target: Record, warehouse: int) -> None:
+    if target.weight == 0 and has_cargo(world, warehouse):
+        load(world, target, warehouse)
+    target.empty_bits[warehouse] = not has_cargo(world, warehouse)
+
+
+@inline
+def settle(world: Record, targets: Array) -> float:
+    """Take bounties, deliver and load. Returns the target team's reward."""
+    dense = sparse = 0.0
+    for index in range(len(targets)):
+        target = targets[index]
+        fine = min(target.bounty, 1.0) * target.is_tracked
+        target.bounty -= fine
+        dense -= fine
+        target.has_delivered = False
+        warehouse = warehouse_of(target)
+        if warehouse != NOWHERE:
+            if warehouse == target.goal:
+                payment = target.freight + target.bounty
+                dense += payment
+                sparse += payment - (target.weight * world.unit_bounty - target.bounty)
+                world.delivered += target.weight
+                world.undelivered -= target.weight
+                target.has_delivered = True
+                unload(target)
+            visit(world, target, warehouse)
+    world.sparse_return += sparse
+    return sparse if world.sparse else dense
+
+
+@inline
+def report(world: Record, targets: Array, reward: float, outcome: Record) -> None:
+    tracked = wanted = wanted_and_tracked = 0
+    for index in range(len(targets)):
+        target = targets[index]
+        tracked += target.is_tracked
+        wanted += target.bounty > 0
+        wanted_and_tracked += (target.bounty > 0) & target.is_tracked
+    full_payment = (world.unit_freight + world.unit_bounty) * max(world.delivered, 1)
+    outcome.target_reward = reward
+    outcome.camera_reward = 0.0 - reward  # not -reward, which would print as -0.0
+    outcome.target_normalized = reward / world.best_return
+    outcome.camera_normalized = 0.0 - outcome.target_normalized
+    outcome.coverage_rate = tracked / len(targets)
+    outcome.real_coverage_rate = wanted_and_tracked / max(wanted, 1)
+    outcome.mean_transport_rate = world.sparse_return / full_payment
+    outcome.num_delivered_cargoes = world.delivered
+    outcome.terminated = world.terminated
+    outcome.truncated = world.truncated

@@ -1,0 +1,72 @@
+"""The `GameSpec` of a scenario."""
+
+import operator
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.spec import Field, GameSpec, Parameter, TeamSpec
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.layout import Ranges, observation_layout, state_units
+from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.scenario import Scenario
+
+METRICS = {
+    "coverage_rate": Field(summary="mean"),
+    "real_coverage_rate": Field(summary="mean"),
+    "mean_transport_rate": Field(),
+    "num_delivered_cargoes": Field(dtype="int64"),
+}
+OWN_STATE = {"camera": at.HEADER + at.CAMERA_PRIVATE, "target": at.HEADER + at.TARGET_PRIVATE}
+
+
+def describe(scenario: Scenario) -> GameSpec:
+    counts, camera, target = scenario.counts, scenario.camera, scenario.target
+    ranges = Ranges(
+        length=max(camera.max_sight_range, target.sight_range, target.step_size),
+        angle=max(camera.rotation_step, camera.zooming_step),
+    )
+    values = {name: operator.attrgetter(name)(scenario) for name in at.PARAMETERS}
+    state_space = ranges.box(state_units(counts), np.float64)
+    return GameSpec(
+        name="tracking",
+        teams=(
+            _team("camera", counts, ranges, camera.rotation_step, camera.zooming_step),
+            _team("target", counts, ranges, target.step_size, target.step_size),
+        ),
+        config=scenario.model_dump(mode="json", exclude_none=True),
+        info=METRICS,
+        fields=_fields(counts, state_space.shape[0]),
+        parameters={name: Parameter(value, value, value) for name, value in values.items()},
+        state_space=state_space,
+        shuffles_agents=scenario.shuffle_entities,
+    )
+
+
+def counts_of(game: GameSpec) -> Counts:
+    return game.teams[0].size, game.teams[1].size, game.fields["camera_obstacle_view_mask"].shape[1]
+
+
+def _team(name: str, counts: Counts, ranges: Ranges, *action_limits: float) -> TeamSpec:
+    high = np.array(action_limits, np.float32)
+    return TeamSpec(
+        name,
+        size=counts[name == "target"],
+        observation_space=ranges.box(observation_layout(name, counts).units),
+        action_space=spaces.Box(-high, high),
+        shared_reward=True,
+        info=dict.fromkeys(["raw_reward", "normalized_raw_reward"], Field(summary="sum")),
+    )
+
+
+def _fields(counts: Counts, state_size: int) -> dict[str, Field]:
+    number = dict(zip(("camera", "target", "obstacle"), counts, strict=True))
+    fields = {"state": Field((state_size,)), "episode_step": Field(dtype="int64"), **METRICS}
+    for team, size in OWN_STATE.items():
+        fields[f"{team}.own_state"] = Field((number[team], size), "float32")
+        fields[f"{team}.location"] = Field((number[team], 2))
+        for kind, count in number.items():
+            fields[f"{team}_{kind}_view_mask"] = Field((number[team], count), "bool")
+    for flag in ("individual_done", "is_colliding", "is_tracked"):
+        fields[f"target.{flag}"] = Field((number["target"],), "bool")
+    return fields

@@ -1,0 +1,114 @@
+"""The tracking game's base environment, with MATE's attributes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mate_like.core.simulator import Simulator
+from mate_like.envs.game import GameEnv
+from mate_like.envs.tracking import entities
+from mate_like.envs.tracking.description import METRICS, counts_of
+from mate_like.envs.tracking.layout import observation_layout, split_state
+from mate_like.envs.tracking.presets import DEFAULT
+from mate_like.envs.tracking.records import NUM_WAREHOUSES
+from mate_like.envs.tracking.scenario import Scenario, load_scenario
+from mate_like.envs.tracking.simulator import TrackingSimulator
+
+_PACKAGE = "mate_like.envs.tracking.agents"
+
+
+def _agents(team: str) -> dict[str, str]:
+    modules = {"random": "random", "greedy": f"greedy_{team}"}
+    return {
+        name: f"{_PACKAGE}.{module}:{name.title()}{team.title()}Agent"
+        for name, module in modules.items()
+    }
+
+
+def _field(name: str) -> Any:
+    return property(lambda env: env.read(name))
+
+
+def _state_part(name: str) -> Any:
+    return property(lambda env: split_state(env.state(), env.counts)[name])
+
+
+class MultiAgentTracking(GameEnv):
+    """Fixed cameras try to keep in view the targets that carry cargo between four warehouses.
+
+    Actions: `(cameras, 2)` turns and zooms in degrees, and `(targets, 2)` moves.
+    Observations: what each agent sees, `(cameras, 22 + 5T + 4O + 7C)` and `(targets, 27 + ...)`.
+    Rewards: one for each team, adding up to zero.
+    End: terminated when all cargo is delivered, truncated after `max_episode_steps`.
+    Arguments: `config` is a preset's name, a path or a mapping, and any scenario key overrides it.
+    """
+
+    SIMULATOR = TrackingSimulator
+    AGENTS = {team: _agents(team) for team in ("camera", "target")}  # noqa: RUF012
+    DEFAULT_AGENT = "greedy"
+
+    num_cameras: int
+    num_targets: int
+    num_warehouses = NUM_WAREHOUSES
+
+    def __init__(self, config: Any = None, *, preset: str = DEFAULT, **options: Any) -> None:
+        self.preset = preset
+        super().__init__(config, **options)
+
+    def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        return load_scenario(config, overrides, self.preset).model_dump(mode="json")
+
+    def attach(self, simulator: Simulator) -> None:
+        super().attach(simulator)
+        self.scenario = scenario = Scenario.model_validate(self.game.config)
+        self.counts = counts_of(self.game)
+        self.num_obstacles = self.counts[2]
+        for name, value in scenario:
+            if name not in ("camera", "target", "obstacle"):
+                setattr(self, name, value)
+        for name, parameter in self.game.parameters.items():
+            setattr(self, name.replace(".", "_"), parameter.default)
+        self.num_high_capacity_targets = int(self.num_targets * scenario.high_capacity_target_split)
+        self.num_low_capacity_targets = self.num_targets - self.num_high_capacity_targets
+        self.camera_observation_dim = observation_layout("camera", self.counts).size
+        self.target_observation_dim = observation_layout("target", self.counts).size
+
+    episode_step = _field("episode_step")
+    coverage_rate, real_coverage_rate, mean_transport_rate, num_delivered_cargoes = map(
+        _field, METRICS
+    )
+    camera_target_view_mask = _field("camera_target_view_mask")
+    camera_obstacle_view_mask = _field("camera_obstacle_view_mask")
+    camera_camera_view_mask = _field("camera_camera_view_mask")
+    target_camera_view_mask = _field("target_camera_view_mask")
+    target_obstacle_view_mask = _field("target_obstacle_view_mask")
+    target_target_view_mask = _field("target_target_view_mask")
+    tracked_bits = _field("target.is_tracked")
+    target_dones = _field("target.individual_done")
+    obstacle_states = _state_part("obstacle_states")
+    freights = _state_part("freights")
+    bounties = _state_part("bounties")
+    remaining_cargoes = _state_part("remaining_cargoes")
+
+    @property
+    def cameras(self) -> tuple[Any, ...]:
+        """The cameras as they are now; in a batch, a tuple of them for each world."""
+        return self._entities("camera_states", entities.CameraStatePrivate)
+
+    @property
+    def targets(self) -> tuple[Any, ...]:
+        return self._entities("target_states", entities.TargetStatePrivate)
+
+    @property
+    def obstacles(self) -> tuple[Any, ...]:
+        return self._entities("obstacle_states", entities.ObstacleState)
+
+    def _entities(self, part: str, kind: type[entities.EntityState]) -> tuple[Any, ...]:
+        blocks = split_state(self.state(), self.counts)[part]
+        blocks.flags.writeable = False
+        worlds = blocks if self.batched else [blocks]
+        found = tuple(tuple(map(kind, world, range(len(world)))) for world in worlds)
+        return found if self.batched else found[0]
+
+    def __str__(self) -> str:
+        cameras, targets, obstacles = self.counts
+        return f"<MultiAgentTracking>({cameras} cameras, {targets} targets, {obstacles} obstacles)"

@@ -1,0 +1,134 @@
+"""Which value sits where in an observation or a state, and the range of each."""
+
+import functools
+import math
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array
+from mate_like.core.errors import ConfigError
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.state import state_offsets
+
+
+class Unit(Enum):
+    """A kind of value, with its usual range."""
+
+    POSITION = "position", -2000, 2000
+    SIGHT = "component of a sight range", -2000, 2000
+    RADIUS = "radius", 0, 1000
+    LENGTH = "length", 0, 2000
+    ANGLE = "angle", 0, 180
+    CAPACITY = "capacity", 1, 2
+    FLAG = "flag", 0, 1
+    WEIGHT = "weight", 0, 2
+    COUNT = "count", 0, 2048
+    AMOUNT = "amount", 0, math.inf
+
+    def __init__(self, _: str, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+
+_PLACE = [Unit.POSITION, Unit.POSITION]
+_HEADER = [*[Unit.COUNT] * 4, *_PLACE * 4, Unit.RADIUS]
+PUBLIC = {
+    "camera": [*_PLACE, Unit.RADIUS, Unit.SIGHT, Unit.SIGHT, Unit.ANGLE],
+    "target": [*_PLACE, Unit.LENGTH, Unit.FLAG],
+    "obstacle": [*_PLACE, Unit.RADIUS],
+}
+PRIVATE = {
+    "camera": [*PUBLIC["camera"], Unit.LENGTH, Unit.ANGLE, Unit.ANGLE],
+    "target": [*PUBLIC["target"], Unit.LENGTH, Unit.CAPACITY, *[Unit.WEIGHT] * 4, *[Unit.FLAG] * 4],
+}
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """The longest length and the widest angle in a scenario, which may pass the usual ranges."""
+
+    length: float = 0.0
+    angle: float = 0.0
+
+    def box(self, units: list[Unit], dtype: type[Any] = np.float32) -> spaces.Box:
+        most = {Unit.SIGHT: self.length, Unit.LENGTH: self.length, Unit.ANGLE: self.angle}
+        high = {unit: max(unit.high, most.get(unit, 0)) for unit in Unit}
+        low = {unit: unit.low for unit in Unit} | {Unit.SIGHT: -high[Unit.SIGHT]}
+        lows, highs = (np.array([end[unit] for unit in units], dtype) for end in (low, high))
+        return spaces.Box(lows, highs, dtype=dtype)
+
+
+class ObservationLayout:
+    """The five parts of one team's observation, under MATE's names."""
+
+    def __init__(self, team: str, counts: Counts) -> None:
+        number = dict(zip(("camera", "target", "obstacle"), counts, strict=True))
+        opponent = "target" if team == "camera" else "camera"
+        self.units = _HEADER + PRIVATE[team]
+        self.slices = {
+            "preserved_data": slice(0, at.HEADER),
+            "self_state": slice(at.HEADER, len(self.units)),
+        }
+        self.indices = [0, at.HEADER, len(self.units)]
+        for part, kind in [("opponent", opponent), ("obstacle", "obstacle"), ("teammate", team)]:
+            start, block = len(self.units), [*PUBLIC[kind], Unit.FLAG]
+            self.units += block * number[kind]
+            stop = len(self.units)
+            self.slices[f"{part}_states_with_mask"] = slice(start, stop)
+            self.slices[f"{part}_mask"] = slice(start + len(block) - 1, stop, len(block))
+            self.indices.append(stop)
+        self.size = len(self.units)
+
+
+observation_layout = functools.lru_cache(64)(ObservationLayout)
+
+
+def state_units(counts: Counts) -> list[Unit]:
+    cameras, targets, obstacles = counts
+    entities = PRIVATE["camera"] * cameras + PRIVATE["target"] * targets
+    return _HEADER + entities + PUBLIC["obstacle"] * obstacles + [Unit.AMOUNT] * (2 * targets + 16)
+
+
+def split_state(state: Array, counts: Counts) -> dict[str, Array]:
+    """Views of the parts of states that have any leading axes."""
+    cameras, targets, obstacles = counts
+    shapes = {
+        "camera_states": (cameras, at.CAMERA_PRIVATE),
+        "target_states": (targets, at.TARGET_PRIVATE),
+        "obstacle_states": (obstacles, at.OBSTACLE_BLOCK - 1),
+        "freights": (targets,),
+        "bounties": (targets,),
+        "remaining_cargoes": (at.NUM_WAREHOUSES, at.NUM_WAREHOUSES),
+    }
+    edges = at.HEADER, *state_offsets(counts)
+    return {
+        name: state[..., start:stop].reshape(*state.shape[:-1], *shape)
+        for (name, shape), start, stop in zip(shapes.items(), edges, edges[1:], strict=False)
+    }
+
+
+def check_states(states: Array, counts: Counts, space: spaces.Box) -> None:
+    """Refuse states that no world of this scenario could be in."""
+
+    def require(condition: Array, fault: str) -> None:
+        if not np.all(condition):
+            raise ConfigError(f"Cannot start from this state: {fault}.")
+
+    require(np.isfinite(states), "it holds NaN or infinity")
+    require(states[:, :3] == counts, f"its cameras, targets and obstacles do not number {counts}")
+    outside = np.flatnonzero(((states < space.low) | (states > space.high)).any(axis=0))
+    require(np.array(len(outside) == 0), f"its values at {outside[:5].tolist()} are out of range")
+    parts = split_state(states, counts)
+    for kind in PUBLIC:
+        places = parts[f"{kind}_states"][..., :2]
+        require(abs(places) <= at.TERRAIN_SIZE, f"a {kind} is outside the terrain")
+    targets, remaining = parts["target_states"], parts["remaining_cargoes"]
+    goals, capacity = targets[..., at.GOAL_BITS : at.EMPTY_BITS], targets[..., at.CAPACITY]
+    for amounts in (goals, capacity, remaining):
+        require((amounts % 1 == 0) & (amounts < 2**29), "cargo must come in whole units")
+    require(np.count_nonzero(goals, axis=-1) <= 1, "a target has more than one destination")
+    require(goals.sum(axis=-1) <= capacity, "a target carries more than its capacity")

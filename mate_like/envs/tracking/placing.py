@@ -1,0 +1,184 @@
+"""The start of an episode."""
+
+import math
+
+import numpy as np
+
+from mate_like.core.arrays import Array
+from mate_like.core.geometry import clip, length
+from mate_like.core.jit import Record, inline, kernel
+from mate_like.core.randomness import below, branch, random, uniform
+from mate_like.envs.tracking import cargo
+from mate_like.envs.tracking.motion import distance, is_near, overlaps, point, step_outside
+from mate_like.envs.tracking.observing import publish_obstacles
+from mate_like.envs.tracking.records import (
+    MAX_VIEWING_ANGLE,
+    NOWHERE,
+    NUM_WAREHOUSES,
+    TERRAIN_SIZE,
+    WAREHOUSE_RADIUS,
+    WAREHOUSES,
+)
+from mate_like.envs.tracking.sensing import survey
+from mate_like.envs.tracking.state import restore
+
+_TRIES = 500
+_YARD_RADIUS = 0.75 * WAREHOUSE_RADIUS  # kept clear around each warehouse's centre
+
+
+@kernel
+def begin_episodes(
+    start: int,
+    stop: int,
+    chosen: Array,
+    worlds: Array,
+    all_cameras: Array,
+    all_targets: Array,
+    all_obstacles: Array,
+    all_sights: Array,
+    all_public: Array,
+    keys: Array,
+    all_settings: Array,
+    areas: Array,
+    states: Array,
+) -> None:
+    """`areas` lists those of cameras, obstacles and targets. `states` may have no rows."""
+    for row in range(start, stop):
+        index, settings = chosen[row], all_settings[row]
+        world = worlds[index]
+        cameras, targets, obstacles = all_cameras[index], all_targets[index], all_obstacles[index]
+        _clear(world, settings, keys[row], len(targets))
+        _equip(world, settings, cameras, targets)
+        if len(states):
+            restore(states[row], world, cameras, targets, obstacles)
+        else:
+            _place_cameras(world, settings, cameras, obstacles[:0], areas)
+            _place_obstacles(world, settings, cameras, obstacles, areas[len(cameras) :])
+            _place_targets(world, settings, cameras, targets, obstacles, areas[-len(targets) :])
+        for target in targets:
+            step_outside(target, cameras, obstacles)
+        if not len(states):
+            _hand_out_cargo(world, settings, targets)
+        survey(world, cameras, obstacles, all_sights[index])
+        publish_obstacles(all_public[index], cameras, obstacles)
+
+
+@inline
+def _clear(world: Record, settings: Record, key: np.uint64, num_targets: int) -> None:
+    world.rng, world.sight_key = branch(key, 0), branch(key, 1)
+    world.step = world.delivered = 0
+    world.sparse_return = 0.0
+    world.terminated = world.truncated = False
+    world.max_episode_steps = settings.max_episode_steps
+    world.transmittance = settings.obstacle_transmittance
+    world.sparse = settings.sparse
+    world.undelivered = settings.num_cargoes_per_target * num_targets
+    world.unit_freight = math.ceil(2 * TERRAIN_SIZE / settings.target_step_size)
+    world.unit_bounty = math.ceil(world.unit_freight * settings.bounty_factor)
+    world.best_return = (world.unit_freight + world.unit_bounty) * world.undelivered
+
+
+@inline
+def _equip(world: Record, settings: Record, cameras: Array, targets: Array) -> None:
+    for camera in cameras:
+        camera.radius = settings.camera_radius
+        camera.min_viewing_angle = settings.camera_min_viewing_angle
+        camera.max_sight_range = settings.camera_max_sight_range
+        camera.rotation_step = settings.camera_rotation_step
+        camera.zooming_step = settings.camera_zooming_step
+    large = int(len(targets) * settings.high_capacity_target_split)
+    for index, target in enumerate(targets):
+        share = random(world) if settings.shuffle_entities else 0.0
+        target.capacity = 2 if share * (len(targets) - index) < large else 1
+        large -= target.capacity - 1
+        target.step_size = settings.target_step_size / target.capacity
+        target.sight_range = settings.target_sight_range
+        target.empty_bits[:] = False
+        target.is_colliding = target.has_delivered = False
+        cargo.unload(target)
+
+
+@inline
+def _assign_areas(world: Record, settings: Record, entities: Array) -> None:
+    for index in range(len(entities)):
+        other = below(world, index + 1) if settings.shuffle_entities else index
+        entities[index].area = entities[other].area
+        entities[other].area = index
+
+
+@inline
+def _drop(world: Record, entity: Record, radius: float, areas: Array) -> None:
+    area, limit = areas[entity.area], TERRAIN_SIZE - 1.2 * radius
+    entity.x = clip(uniform(world, area[0], area[1]), -limit, limit)
+    entity.y = clip(uniform(world, area[2], area[3]), -limit, limit)
+
+
+@inline
+def _has_room(entity: Record, room: float, cameras: Array, obstacles: Array) -> bool:
+    for x, y in WAREHOUSES:
+        if length(entity.x - x, entity.y - y) < room + _YARD_RADIUS:
+            return False
+    for obstacle in obstacles:
+        if overlaps(entity.x, entity.y, room, obstacle):
+            return False
+    return not is_near(entity.x, entity.y, room, cameras, obstacles[:0])
+
+
+@inline
+def _place_cameras(
+    world: Record, settings: Record, cameras: Array, obstacles: Array, areas: Array
+) -> None:
+    _assign_areas(world, settings, cameras)
+    for index, camera in enumerate(cameras):
+        for _ in range(_TRIES):
+            _drop(world, camera, camera.radius, areas)
+            orientation = camera.rotation_step * below(world, int(360 / camera.rotation_step))
+            point(camera, orientation, uniform(world, camera.min_viewing_angle, MAX_VIEWING_ANGLE))
+            room = camera.radius + settings.target_step_size
+            fits = _has_room(camera, room, cameras[:index], obstacles)
+            for other in cameras[: index if fits else 0]:
+                fits &= distance(camera, other) >= 0.1 * min(camera.sight_range, other.sight_range)
+            if fits:
+                break
+
+
+@inline
+def _place_obstacles(
+    world: Record, settings: Record, cameras: Array, obstacles: Array, areas: Array
+) -> None:
+    _assign_areas(world, settings, obstacles)
+    for index, obstacle in enumerate(obstacles):
+        obstacle.radius = 0.0
+        for _ in range(_TRIES):
+            radius = uniform(world, settings.obstacle_radii[0], settings.obstacle_radii[1])
+            _drop(world, obstacle, radius, areas)
+            if _has_room(obstacle, radius + settings.target_step_size, cameras, obstacles[:index]):
+                obstacle.radius = radius
+                break
+
+
+@inline
+def _place_targets(
+    world: Record, settings: Record, cameras: Array, targets: Array, obstacles: Array, areas: Array
+) -> None:
+    _assign_areas(world, settings, targets)
+    for target in targets:
+        for _ in range(_TRIES):
+            _drop(world, target, 0.0, areas)
+            if _has_room(target, 0.0, cameras, obstacles):
+                break
+
+
+@inline
+def _hand_out_cargo(world: Record, settings: Record, targets: Array) -> None:
+    cargo.deal(world, world.undelivered)
+    for target in targets:
+        warehouse = cargo.warehouse_of(target)
+        if warehouse != NOWHERE:
+            cargo.visit(world, target, warehouse)
+    for target in targets:
+        # There are at least 4 units per target and none takes over 2, so this ends.
+        while settings.targets_start_with_cargoes and target.weight == 0:
+            warehouse = below(world, NUM_WAREHOUSES)
+            if cargo.has_cargo(world, warehouse):
+                cargo.load(world, target, warehouse)

@@ -1,0 +1,166 @@
+"""The tracking game behind the `Simulator` contract."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array
+from mate_like.core.frame import Frame, TeamFrame
+from mate_like.core.simulator import Episodes, Simulator, Wanted
+from mate_like.core.spec import GameSpec
+from mate_like.core.threads import Splitter
+from mate_like.envs.tracking import records
+from mate_like.envs.tracking.description import METRICS, OWN_STATE, counts_of, describe
+from mate_like.envs.tracking.layout import check_states, observation_layout
+from mate_like.envs.tracking.placing import begin_episodes
+from mate_like.envs.tracking.scenario import Scenario, load_scenario
+from mate_like.envs.tracking.sensing import SEEN
+from mate_like.envs.tracking.state import write_states
+from mate_like.envs.tracking.stepping import play
+
+_FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(bool)
+_NOTHING = np.empty((0, 0, 0), np.float32)
+_NO_STATES = np.empty((0, 0))
+_TARGET_FLAGS = {"individual_done": "has_delivered"}
+
+
+class TrackingSimulator(Simulator):
+    @classmethod
+    def describe(cls, config: Mapping[str, Any]) -> GameSpec:
+        return describe(load_scenario(dict(config)))
+
+    def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
+        super().__init__(spec, num_worlds, threads)
+        scenario = Scenario.model_validate(spec.config)
+        self.counts = cameras, targets, obstacles = counts_of(spec)
+        self.settings = _settings(scenario, spec)
+        kinds = scenario.camera, scenario.obstacle, scenario.target
+        self.areas = np.array([area for kind in kinds for area in kind.areas])
+
+        self.everyone = np.arange(num_worlds)
+        self.worlds = np.zeros(num_worlds, records.WORLD)
+        self.cameras = np.zeros((num_worlds, cameras), records.CAMERA)
+        self.targets = np.zeros((num_worlds, targets), records.TARGET)
+        self.obstacles = np.zeros((num_worlds, obstacles), records.OBSTACLE)
+        self.sights = np.zeros((num_worlds, cameras + targets, sum(self.counts)), np.uint8)
+        public = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
+        self.public = np.zeros((num_worlds, public), np.float32)
+        self.arrays = (
+            self.worlds,
+            self.cameras,
+            self.targets,
+            self.obstacles,
+            self.sights,
+            self.public,
+        )
+        self.split_play, self.split_begin, self.split_state = (Splitter(threads) for _ in range(3))
+        self.plan = _Plan(frozenset(), spec)
+
+    def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
+        chosen, states = episodes.worlds, episodes.states
+        if states is not None:
+            check_states(states, self.counts, cast(spaces.Box, self.spec.state_space))
+        settings = self.settings.repeat(len(chosen))
+        for name, values in episodes.parameters.items():
+            settings[name.replace(".", "_")] = values
+        given = episodes.keys, settings, self.areas, _NO_STATES if states is None else states
+        self.split_begin(begin_episodes, len(chosen), chosen, *self.arrays, *given)
+        return self._play(chosen, _NOTHING, _NOTHING, wanted)
+
+    def step(self, actions: Sequence[Array], wanted: Wanted) -> Frame:
+        return self._play(self.everyone, actions[0], actions[1], wanted)
+
+    def read(self, wanted: Wanted) -> dict[str, Array]:
+        return self._play(self.everyone, _NOTHING, _NOTHING, wanted).fields
+
+    def _play(self, chosen: Array, turns: Array, moves: Array, wanted: Wanted) -> Frame:
+        plan = self.plan
+        if plan.wanted is not wanted:
+            plan = self.plan = plan if plan.wanted == wanted else _Plan(wanted, self.spec)
+        rows = len(chosen)
+        outcomes, over = np.empty(rows, records.OUTCOME), np.empty(rows, _BOOL)
+        cameras = np.empty((rows, *plan.cameras), _FLOAT32) if plan.cameras else _NOTHING
+        targets = np.empty((rows, *plan.targets), _FLOAT32) if plan.targets else _NOTHING
+        results = outcomes, over, cameras, targets
+        self.split_play(play, rows, chosen, *self.arrays, turns, moves, plan.sights, *results)
+
+        teams = [
+            _team_frame(cameras, outcomes["camera_reward"], outcomes["camera_normalized"]),
+            _team_frame(targets, outcomes["target_reward"], outcomes["target_normalized"]),
+        ]
+        info = {name: outcomes[name] for name in METRICS}
+        frame = Frame(teams, outcomes["terminated"], outcomes["truncated"], info, {}, over)
+        for name in plan.fields:
+            frame.fields[name] = self._field(name, chosen, frame)
+        for team, name in plan.brief:
+            frame.fields[name], teams[team].observation = teams[team].observation, None
+        return frame
+
+    def _field(self, name: str, chosen: Array, frame: Frame) -> Array:
+        rows: Any = slice(None) if chosen is self.everyone else chosen
+        team, _, detail = name.partition(".")
+        if name == "state":
+            states = np.empty((len(chosen), *self.spec.fields[name].shape))
+            self.split_state(write_states, len(chosen), chosen, *self.arrays[:4], states)
+            return states
+        if name == "episode_step":
+            return np.array(self.worlds["step"][rows])
+        if name in METRICS:
+            return frame.info[name].copy()
+        if name.endswith("_view_mask"):
+            viewer, kind, *_ = name.split("_")
+            return cast(Array, self.sights[rows, *self._mask_span(viewer, kind)] & SEEN).view(bool)
+        if detail == "own_state":
+            return np.array(frame.teams[team == "target"].observation[..., : OWN_STATE[team]])
+        agents = self.cameras if team == "camera" else self.targets
+        if detail == "location":
+            return np.stack([agents["x"][rows], agents["y"][rows]], axis=-1)
+        return np.array(agents[_TARGET_FLAGS.get(detail, detail)][rows])
+
+    def _mask_span(self, viewer: str, kind: str) -> tuple[slice, slice]:
+        cameras, _, obstacles = self.counts
+        spans = {
+            "camera": slice(cameras),
+            "obstacle": slice(cameras, cameras + obstacles),
+            "target": slice(cameras + obstacles, None),
+        }
+        return slice(cameras) if viewer == "camera" else slice(cameras, None), spans[kind]
+
+
+class _Plan:
+    """The work that a set of wanted names calls for."""
+
+    def __init__(self, wanted: Wanted, spec: GameSpec) -> None:
+        self.wanted = wanted
+        self.brief: list[tuple[int, str]] = []  # teams of which only the own state is wanted
+        shapes: list[tuple[int, ...] | None] = []
+        for index, team in enumerate(spec.teams):
+            own_state = f"{team.name}.own_state"
+            if f"{team.name}.observation" in wanted:
+                shapes.append((team.size, *(team.observation_space.shape or ())))
+            elif own_state in wanted:
+                shapes.append(spec.fields[own_state].shape)
+                self.brief.append((index, own_state))
+            else:
+                shapes.append(None)
+        self.cameras, self.targets = shapes
+        self.fields = sorted(wanted & spec.fields.keys() - {name for _, name in self.brief})
+        self.sights = any(name.startswith(("target_", "target.observation")) for name in wanted)
+
+
+def _team_frame(observation: Array, reward: Array, normalized: Array) -> TeamFrame:
+    info = {"raw_reward": reward, "normalized_raw_reward": normalized}
+    return TeamFrame(None if observation is _NOTHING else observation, reward, info)
+
+
+def _settings(scenario: Scenario, spec: GameSpec) -> Array:
+    settings = np.zeros(1, records.SETTINGS)
+    for name, parameter in spec.parameters.items():
+        settings[name.replace(".", "_")] = parameter.default
+    for name in Scenario.model_fields.keys() & set(settings.dtype.names or ()):
+        settings[name] = getattr(scenario, name)
+    settings["obstacle_radii"] = scenario.obstacle.radii
+    settings["sparse"] = scenario.reward_type == "sparse"
+    return settings

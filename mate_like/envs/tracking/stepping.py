@@ -1,0 +1,59 @@
+"""One step of the game, for a range of worlds."""
+
+from mate_like.core.arrays import Array
+from mate_like.core.jit import kernel
+from mate_like.envs.tracking.cargo import report, settle
+from mate_like.envs.tracking.motion import move, turn
+from mate_like.envs.tracking.observing import observe_cameras, observe_targets, publish_agents
+from mate_like.envs.tracking.sensing import cameras_look, targets_look
+
+
+@kernel
+def play(
+    start: int,
+    stop: int,
+    chosen: Array,
+    worlds: Array,
+    all_cameras: Array,
+    all_targets: Array,
+    all_obstacles: Array,
+    all_sights: Array,
+    all_public: Array,
+    camera_actions: Array,
+    target_actions: Array,
+    with_target_sights: bool,
+    outcomes: Array,
+    over: Array,
+    camera_observations: Array,
+    target_observations: Array,
+) -> None:
+    """Step the `chosen` worlds and describe them. Arrays of no rows leave their part out."""
+    counts = all_cameras.shape[1], all_targets.shape[1], all_obstacles.shape[1]
+    for row in range(start, stop):
+        index = chosen[row]
+        world, sights, public = worlds[index], all_sights[index], all_public[index]
+        cameras, targets, obstacles = all_cameras[index], all_targets[index], all_obstacles[index]
+
+        moving = len(target_actions) > 0 and not (world.terminated or world.truncated)
+        if moving:
+            world.step += 1
+            for camera in range(len(cameras)):
+                turn(cameras[camera], camera_actions[row, camera])
+            for target in range(len(targets)):
+                move(targets[target], target_actions[row, target], cameras, obstacles)
+        cameras_look(world, cameras, targets, obstacles, sights)
+        reward = 0.0
+        if moving:
+            reward = settle(world, targets)
+            world.terminated = world.undelivered == 0
+            world.truncated = world.step >= world.max_episode_steps and not world.terminated
+        report(world, targets, reward, outcomes[row])
+        over[row] = world.terminated or world.truncated
+
+        publish_agents(public, cameras, targets)
+        if with_target_sights:
+            targets_look(cameras, targets, obstacles, sights)
+        if len(camera_observations):
+            observe_cameras(camera_observations[row], counts, cameras, public, sights)
+        if len(target_observations):
+            observe_targets(target_observations[row], counts, targets, public, sights)

@@ -1,0 +1,86 @@
+"""Relative and rescaled observations."""
+
+import functools
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array, Space
+from mate_like.core.jit import inline, kernel
+from mate_like.core.threads import Splitter
+from mate_like.core.transforms import ObservationTransform
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.layout import Unit, observation_layout
+from mate_like.envs.tracking.observing import Counts
+
+_KEPT = Unit.COUNT, Unit.FLAG, Unit.WEIGHT
+
+
+@inline
+def _shift(blocks: Array, width: int, x: float, y: float) -> None:
+    for index in range(len(blocks) // width):
+        block = blocks[np.uint64(width * index) :]
+        block[at.X] -= x * block[width - 1]
+        block[at.Y] -= y * block[width - 1]
+
+
+@kernel
+def _make_relative(start: int, stop: int, observations: Array, edges: Array, team: int) -> None:
+    for world in range(start, stop):
+        for agent in range(observations.shape[1]):
+            row = observations[world, agent]
+            x, y = row[at.HEADER + at.X], row[at.HEADER + at.Y]
+            for warehouse in range(at.NUM_WAREHOUSES):
+                row[at.CENTRES + 2 * warehouse + at.X] -= x
+                row[at.CENTRES + 2 * warehouse + at.Y] -= y
+            opponents, teammates = row[edges[0] : edges[1]], row[edges[2] :]
+            _shift(opponents if team else teammates, at.CAMERA_BLOCK, x, y)
+            _shift(teammates if team else opponents, at.TARGET_BLOCK, x, y)
+            _shift(row[edges[1] : edges[2]], at.OBSTACLE_BLOCK, x, y)
+
+
+@kernel
+def _rescale(start: int, stop: int, observations: Array, centre: Array, reach: Array) -> None:
+    for world in range(start, stop):
+        for agent in range(observations.shape[1]):
+            row = observations[world, agent]
+            for index in range(len(row)):
+                row[index] = (row[index] - centre[index]) / reach[index]
+
+
+class Relative(ObservationTransform):
+    """Subtracts the agent's own position from the warehouses and from all that it sees."""
+
+    def __init__(self, team: str, counts: Counts, space: Space, threads: int | None = 1) -> None:
+        self.space = space
+        self.arguments = (
+            np.array(observation_layout(team, counts).indices[2:]),
+            int(team == "target"),
+        )
+        self.split = Splitter(threads)
+
+    def apply(self, observation: Array) -> Array:
+        self.split(_make_relative, len(observation), observation, *self.arguments)
+        return observation
+
+
+class Rescaled(ObservationTransform):
+    """Maps each value's usual range onto ±1. Counts, flags and weights stay as they are."""
+
+    def __init__(self, team: str, counts: Counts, space: Space, threads: int | None = 1) -> None:
+        self.centre, self.reach = _scales(team, counts)
+        self.split = Splitter(threads)
+        low, high = ((getattr(space, end) - self.centre) / self.reach for end in ("low", "high"))
+        self.space = spaces.Box(low, high)
+
+    def apply(self, observation: Array) -> Array:
+        self.split(_rescale, len(observation), observation, self.centre, self.reach)
+        return observation
+
+
+@functools.lru_cache(64)
+def _scales(team: str, counts: Counts) -> tuple[Array, Array]:
+    units = observation_layout(team, counts).units
+    ranges = [(-1, 1) if unit in _KEPT else (unit.low, unit.high) for unit in units]
+    low, high = np.array(ranges, np.float32).T
+    return (high + low) / 2, (high - low) / 2

@@ -1,0 +1,124 @@
+"""Makes environments from ids. Every factory takes the same options."""
+
+import contextlib
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
+
+from mate_like.adapters.evaluation import Evaluation, play_episodes
+from mate_like.adapters.vector import VectorAdapter
+from mate_like.core.checks import whole_number
+from mate_like.core.errors import ConfigError, did_you_mean, import_extra
+from mate_like.wrappers.base import Env, Wrapper
+from mate_like.wrappers.seats import Spectator
+
+if TYPE_CHECKING:
+    from mate_like.adapters.sb3 import SB3Adapter
+
+_ENTRY_POINT = f"{__name__}:build_env"
+_EVALUATION_WORLDS = 1024
+
+
+def make(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
+    """A Gymnasium environment.
+
+    Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode` and
+    `simulator`; for an id with a seat, also `opponent` and `teammate`.
+    """
+    spec = find_spec(id, options)
+    env = build_env(**spec.kwargs)
+    env.unwrapped.spec = replace(spec, disable_env_checker=True)
+    return env
+
+
+def make_vec(id: str, num_envs: int = 1, **options: Any) -> VectorAdapter:
+    """A Gymnasium `VectorEnv`. It also takes `threads` and `autoreset_mode`."""
+    spec = find_spec(id, {**options, "num_envs": num_envs})
+    env = build_vector_env(**spec.kwargs)
+    env.spec = spec
+    return env
+
+
+def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any) -> "SB3Adapter":
+    """A Stable-Baselines3 `VecEnv` with a row for each agent of the seat in `num_envs` worlds."""
+    import_extra("stable_baselines3", "sb3")
+    from mate_like.adapters.sb3 import SB3Adapter
+
+    env = SB3Adapter(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs))
+    if seed is not None:
+        env.seed(seed)
+    return env
+
+
+def evaluate(
+    id: str = "MultiAgentTracking-v0",
+    agents: Mapping[str, Any] | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    num_envs: int | None = None,
+    progress: Callable[[int], None] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Play `agents`, by team, against each other. Episode k is the first episode of `seed + k`.
+
+    `num_envs` worlds play at a time, which changes no result. `progress` is told how many
+    episodes are done.
+    """
+    episodes, seed = whole_number("episodes", episodes, 1, 10**8), whole_number("seed", seed, 0)
+    worlds = _EVALUATION_WORLDS if num_envs is None else whole_number("num_envs", num_envs, 1)
+    batch = {**options, "seat": None, "num_worlds": min(worlds, episodes)}
+    with contextlib.closing(build_env(**find_spec(id, batch).kwargs)) as env:
+        return play_episodes(Spectator(env, agents or {}), episodes, seed, progress)
+
+
+def build_env(
+    game: str,
+    seat: str | None = None,
+    stack: Sequence[Callable[[Env], Env]] = (),
+    wrappers: Sequence[Callable[[Env], Env]] = (),
+    **options: Any,
+) -> Env:
+    """The entry point of every id. `stack` is `wrappers` for Gymnasium's own factories."""
+    players = {name: options.pop(name) for name in ("opponent", "teammate") if name in options}
+    if players and seat is None:
+        raise ConfigError(f"{' and '.join(players)} can only be given to an id with a seat.")
+    layers = [*_callables(stack), *_callables(wrappers)]
+    env: Env = pkgutil.resolve_name(game)(**options)
+    if seat is not None:
+        env = pkgutil.resolve_name(seat)(env, **players)
+    for wrap in layers:
+        env = wrap(env)
+    layer = env
+    while isinstance(layer, gymnasium.Wrapper):
+        if isinstance(layer, Wrapper):
+            layer.part_of_id = True
+        layer = layer.env
+    return env
+
+
+def build_vector_env(
+    num_envs: int = 1, autoreset_mode: AutoresetMode | str = "NextStep", **options: Any
+) -> VectorAdapter:
+    return VectorAdapter(build_env(num_worlds=num_envs, **options), autoreset_mode)
+
+
+def _callables(wrappers: Any) -> list[Callable[[Env], Env]]:
+    wrappers = wrappers or []
+    if not isinstance(wrappers, Sequence) or not all(map(callable, wrappers)):
+        raise ConfigError(f"wrappers must be a list of classes or WrapperSpecs, not {wrappers!r}.")
+    return list(wrappers)
+
+
+def find_spec(id: str, options: Mapping[str, Any]) -> EnvSpec:
+    ours = {name: s for name, s in gymnasium.registry.items() if s.entry_point == _ENTRY_POINT}
+    name = str(id).removeprefix("mate_like:")
+    spec = ours.get(name) or ours.get(f"{name}-v0")
+    if spec is None:
+        raise ConfigError(f"Unknown id '{id}'. {did_you_mean(name, ours)}")
+    return replace(spec, kwargs={**spec.kwargs, **options})

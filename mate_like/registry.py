@@ -1,0 +1,34 @@
+"""The ids that `gymnasium.make` knows. Nothing heavy is imported until one is made."""
+
+from typing import Any
+
+import gymnasium
+
+from mate_like.envs.tracking.presets import PRESETS
+
+GAMES = {"tracking": "mate_like.envs.tracking.env:MultiAgentTracking"}
+
+
+def register(id: str, game: str, seat: str | None = None, **options: Any) -> None:
+    """`game` is a `GameEnv` as `module:Class`. `seat` names a function that wraps it."""
+    gymnasium.register(
+        id,
+        entry_point="mate_like.factories:build_env",
+        vector_entry_point="mate_like.factories:build_vector_env",
+        kwargs={"game": game, **({"seat": seat} if seat else {}), **options},
+        order_enforce=False,  # our environments say so themselves
+        disable_env_checker=seat is None,  # it warns about tuples of rewards
+    )
+
+
+def register_built_in() -> None:
+    tracking = GAMES["tracking"]
+    register("MultiAgentTracking-v0", tracking)
+    register("MATE-v0", tracking)
+    for preset in PRESETS:
+        register(f"{preset}-v0", tracking, preset=preset)
+    ready = "mate_like.wrappers.tracking.ready"
+    register("MATE-MultiCamera-v0", tracking, f"{ready}:multi_camera")
+    register("MATE-MultiTarget-v0", tracking, f"{ready}:multi_target")
+    register("MATE-SingleCamera-v0", tracking, f"{ready}:single_camera")
+    register("MATE-SingleTarget-v0", tracking, f"{ready}:single_target")

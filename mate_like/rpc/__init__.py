@@ -1,0 +1,1 @@
+"""Any simulator behind gRPC: the protocol, its client and its server."""

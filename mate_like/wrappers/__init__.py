@@ -1,0 +1,1 @@
+"""Wrappers. Those for one game are in a folder named after it."""

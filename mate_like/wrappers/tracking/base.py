@@ -1,0 +1,23 @@
+"""What the tracking game's wrappers check first."""
+
+from mate_like.core.errors import ConfigError
+from mate_like.core.view import View
+from mate_like.envs.tracking.description import counts_of
+from mate_like.envs.tracking.observing import Counts
+from mate_like.wrappers.base import Wrapper
+
+
+class TrackingWrapper(Wrapper):
+    def counts_for(self, view: View) -> Counts:
+        if view.game.name != "tracking":
+            raise ConfigError(
+                f"{self.class_name()} is for the tracking game, not {view.game.name}."
+            )
+        return counts_of(view.game)
+
+    def need_plain_observations(self, view: View, allow: str = "") -> None:
+        name, other = self.class_name(), view.reshaped_by
+        if other == name:
+            raise ConfigError(f"{name} is applied already; apply it once.")
+        if other not in ("", allow):
+            raise self.refuse_order(name, other, f"{name} cannot read what {other} makes")
