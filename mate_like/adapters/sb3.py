@@ -12,7 +12,7 @@ from mate_like.adapters.batch import Batch
 from mate_like.core.arrays import Array, Tree, map_tree, per_agent, take
 from mate_like.core.errors import ActionError, ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.presenter import Info
+from mate_like.core.infos import Info
 from mate_like.wrappers.base import Env
 
 

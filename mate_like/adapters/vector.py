@@ -12,7 +12,8 @@ from mate_like.core.arrays import Array, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.presenter import Info, Step
+from mate_like.core.infos import Info
+from mate_like.core.presenter import Step
 from mate_like.wrappers.base import Env
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}

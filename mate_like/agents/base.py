@@ -10,9 +10,9 @@ import numpy as np
 
 from mate_like.core.arrays import Space
 from mate_like.core.checks import whole_number
+from mate_like.core.infos import Info
 from mate_like.core.layer import Layer
 from mate_like.core.messages import Message
-from mate_like.core.presenter import Info
 from mate_like.core.randomness import derive
 from mate_like.core.view import TeamView
 

@@ -15,9 +15,9 @@ from mate_like.agents.script import Script
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ResetNeededError
 from mate_like.core.frame import Frame
+from mate_like.core.infos import Info
 from mate_like.core.layer import Layer
 from mate_like.core.messages import Mail, Message
-from mate_like.core.presenter import Info
 from mate_like.core.spec import GameSpec
 from mate_like.core.threads import Splitter
 from mate_like.core.view import Channel, TeamView
@@ -50,6 +50,7 @@ class Squad:
         width = max(sum(map(math.prod, layout.values())) for layout in self.layouts)
         self.contents = np.zeros((2, worlds, rows, width), np.float32)
         self.addressed = np.zeros((2, worlds, rows, shapes.teammates if width else 0), bool)
+        self.arrays = self.memory, self.notes, self.contents, self.addressed
         self.action_shape = worlds, rows, shapes.action
         # One for each set of phases, since their costs differ.
         self.splitters: dict[int, Splitter] = defaultdict(partial(Splitter, threads))
@@ -64,9 +65,8 @@ class Squad:
     def run(self, phases: int, resting: Array, observations: Array) -> tuple[Array, int]:
         """The actions, if `phases` has that one, and the number of messages to collect."""
         actions = np.empty(self.action_shape, _FLOAT32) if phases & phase.ACT else _NO_ACTIONS
-        arrays = self.memory, self.notes, observations, self.contents, self.addressed, actions
-        split = self.splitters[phases]
-        return actions, split(self.kind.SCRIPT.run, len(resting), phases, resting, *arrays)
+        arguments = phases, resting, observations, actions, *self.arrays
+        return actions, self.splitters[phases].run(self.kind.SCRIPT.run, len(resting), arguments)
 
     def collect(self, team: int, is_response: bool) -> Mail:
         addressed = self.addressed[int(is_response)]

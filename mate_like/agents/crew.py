@@ -11,8 +11,8 @@ from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
 from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame
+from mate_like.core.infos import Info, agent_infos
 from mate_like.core.layer import Layer
-from mate_like.core.presenter import Info, agent_infos
 from mate_like.core.randomness import derive
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView

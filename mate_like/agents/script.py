@@ -62,12 +62,12 @@ def compile_script(
         stop: int,
         phases: int,
         resting: Array,
+        observations: Array,
+        actions: Array,
         memories: Array,
         all_notes: Array,
-        observations: Array,
         all_contents: Array,
         all_addressed: Array,
-        actions: Array,
     ) -> int:
         """Returns how many messages it left marked in `all_addressed` for others to deliver."""
         undelivered = 0

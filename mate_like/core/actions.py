@@ -12,15 +12,15 @@ from mate_like.core.errors import ActionError
 from mate_like.core.jit import kernel
 
 _LARGEST = float(np.finfo(np.float32).max)
-_FLOAT32 = np.dtype(np.float32)
+_ARRAY, _empty, _FLOAT32 = np.ndarray, np.empty, np.dtype(np.float32)
 
 
 @kernel
 def _copy_if_finite(values: Array, copy: Array) -> bool:
     finite = True
-    source, destination = values.flat, copy.flat
-    for index in range(values.size):
-        value = source[index]
+    destination = copy.flat
+    for index in range(len(values)):
+        value = values[index]
         finite &= value - value == 0
         destination[index] = min(max(value, -_LARGEST), _LARGEST)
     return finite
@@ -55,19 +55,22 @@ class ActionReader:
 
     def read(self, action: Any) -> Tree:
         if self.branches is not None:
-            if not isinstance(action, Mapping) or action.keys() != self.branches.keys():
-                raise self._refuse(f"a dict of {list(self.branches)}", reprlib.repr(action))
-            return {key: reader.read(action[key]) for key, reader in self.branches.items()}
-        if type(action) is not np.ndarray or action.dtype is not _FLOAT32:
+            return self._branches(action, self.branches)
+        if type(action) is not _ARRAY or action.dtype is not _FLOAT32:
             action = self._as_numbers(action)
         if action.shape != self.given and (action.size or 0 not in self.given):
             raise self._refuse(f"an array of shape {self.given}", f"shape {action.shape}")
         if self.limits is not None:
             return self._choices(action, *self.limits)
-        copy = np.empty(self.wanted, _FLOAT32)
-        if not _copy_if_finite(action.ravel(), copy.ravel()):
+        copy = _empty(self.wanted, _FLOAT32)
+        if not _copy_if_finite(action.ravel(), copy):
             raise self._refuse("finite numbers", "NaN or infinity")
         return copy if self.dtype is _FLOAT32 else action.astype(self.dtype).reshape(self.wanted)
+
+    def _branches(self, action: Any, branches: dict[str, "ActionReader"]) -> Tree:
+        if not isinstance(action, Mapping) or action.keys() != branches.keys():
+            raise self._refuse(f"a dict of {list(branches)}", reprlib.repr(action))
+        return {key: reader.read(action[key]) for key, reader in branches.items()}
 
     def _as_numbers(self, action: Any) -> Array:
         expected = f"numbers in an array of shape {self.given}"

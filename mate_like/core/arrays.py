@@ -56,3 +56,18 @@ def joint_space(space: Space, size: int) -> Space:
         return spaces.Dict({key: joint_space(branch, 0) for key, branch in space.items()})
     nothing = zeros(space, 0)
     return spaces.Box(nothing, nothing, dtype=nothing.dtype)
+
+
+class Stock:
+    """Hands out new record arrays. NumPy is slow to make one, so single rows come in bulk."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.dtype = dtype
+        self.spare: list[Array] = []
+
+    def take(self, rows: int) -> Array:
+        if rows > 1:
+            return np.empty(rows, self.dtype)
+        if not self.spare:
+            self.spare += list(np.empty((64, 1), self.dtype))
+        return self.spare.pop()

@@ -1,8 +1,10 @@
 """Plane geometry for kernels. Angles are in degrees."""
 
 import math
+from typing import Any
 
 from mate_like.core.jit import inline
+from mate_like.core.simd import LANES, Lanes
 
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
 _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
@@ -50,3 +52,15 @@ def direction(angle: float) -> tuple[float, float]:
     sine *= radians
     odd, sign = float(quarters & 1), 1.0 - (quarters & 2)
     return sign * (cosine * (1 - odd) - sine * odd), sign * (sine * (1 - odd) + cosine * odd)
+
+
+@inline
+def overlaps(x: Lanes, y: Lanes, reach: Lanes) -> Any:
+    """Whether a point lies strictly within `reach` of the origin."""
+    return x * x + y * y < reach * reach
+
+
+@inline
+def first_lanes(count: int) -> int:
+    """The bits of the first `count` lanes."""
+    return (1 << min(count, LANES)) - 1

@@ -14,8 +14,9 @@ import numpy as np
 from mate_like.core.arrays import Array, Space, Tree, joint_space
 from mate_like.core.errors import MessageError, ResetNeededError
 from mate_like.core.frame import Frame
+from mate_like.core.infos import Info
 from mate_like.core.messages import Mail, Message, address, check_index
-from mate_like.core.presenter import Info, Presenter, SinglePresenter, Step
+from mate_like.core.presenter import Presenter, SinglePresenter, Step
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView, View
 

@@ -38,9 +38,12 @@ class Splitter:
         self.threads = threads or available_cores()
         self.seconds_per_row = 0.0
 
-    def __call__(self, kernel: Callable[..., Any], rows: int, *arguments: Any) -> Any:
+    def run(self, kernel: Callable[..., Any], rows: int, arguments: tuple[Any, ...]) -> Any:
         if rows == 1 or self.threads == 1:
-            return kernel(0, rows, *arguments)
+            return kernel(*((0, rows) + arguments))  # noqa: RUF005 - this form is the quickest
+        return self._share(kernel, rows, arguments)
+
+    def _share(self, kernel: Callable[..., Any], rows: int, arguments: tuple[Any, ...]) -> Any:
         worthwhile = int(rows * self.seconds_per_row / _SECONDS_PER_THREAD)
         parts = max(1, min(self.threads, rows, worthwhile))
         edges = [rows * part // parts for part in range(parts + 1)]

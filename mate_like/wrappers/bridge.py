@@ -10,9 +10,9 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree, map_tree
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
+from mate_like.core.infos import Info
 from mate_like.core.layer import Layer, Restart, Tap
 from mate_like.core.messages import Mail
-from mate_like.core.presenter import Info
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import Channel, TeamView, View
 from mate_like.wrappers.base import Env, Wrapper

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from mate_like.core.spec import Field, GameSpec, Parameter, TeamSpec
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.layout import Ranges, observation_layout, state_units
-from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.scenario import Scenario
 
 METRICS = {

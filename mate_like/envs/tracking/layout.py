@@ -12,7 +12,7 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.state import state_offsets
 
 

@@ -3,9 +3,10 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, direction, length, shorten, wrap
+from mate_like.core.geometry import clip, direction, first_lanes, overlaps, shorten, wrap
 from mate_like.core.jit import Record, inline
-from mate_like.envs.tracking.records import MAX_VIEWING_ANGLE, TERRAIN_SIZE
+from mate_like.core.simd import LANES, lanes, lowest_bit
+from mate_like.envs.tracking.records import MAX_VIEWING_ANGLE, RADIUS, TERRAIN_SIZE, X, Y
 
 _SKIN = 1e-9  # keeps a target that touches a disc outside it, whatever the rounding
 
@@ -30,67 +31,63 @@ def turn(camera: Record, action: Array) -> None:
 
 
 @inline
-def move(target: Record, action: Array, cameras: Array, obstacles: Array) -> None:
+def move(target: Record, action: Array, places: Array, discs: range) -> None:
+    """`discs` are the columns of `places` that hold cameras and obstacles."""
     dx, dy = shorten(action[0] * 1.0, action[1] * 1.0, target.step_size)
     wanted_x, wanted_y = target.x + dx, target.y + dy
-    near = is_near(target.x, target.y, target.step_size, cameras, obstacles)
-    if near:
-        for obstacle in obstacles:
-            dx, dy = _slide(target, dx, dy, obstacle)
-        for camera in cameras:
-            dx, dy = _slide(target, dx, dy, camera)
+    anything_near = False
+    for start in range(discs.start, discs.stop, LANES):
+        near = _near(target.x, target.y, target.step_size, places, start, discs.stop)
+        while near:
+            disc = start + lowest_bit(near)
+            x, y = target.x - places[X, disc], target.y - places[Y, disc]
+            dx, dy = _slide(x, y, dx, dy, places[RADIUS, disc])
+            near, anything_near = near & (near - 1), True
     x = clip(target.x + dx, -TERRAIN_SIZE, TERRAIN_SIZE)
     y = clip(target.y + dy, -TERRAIN_SIZE, TERRAIN_SIZE)
     # Sliding off one disc can lead into an earlier one, where the gap is narrower than a step.
-    if not (near and is_near(x, y, 0.0, cameras, obstacles)):
+    if not (anything_near and _is_inside(x, y, places, discs)):
         target.x, target.y = x, y
     target.is_colliding = max(abs(target.x - wanted_x), abs(target.y - wanted_y)) > 1e-6
 
 
 @inline
-def is_near(x: float, y: float, gap: float, cameras: Array, obstacles: Array) -> bool:
-    """Whether the point is less than `gap` from a disc, or inside one."""
-    near = False
-    for index in range(len(obstacles)):
-        near |= overlaps(x, y, gap, obstacles[index])
-    for index in range(len(cameras)):
-        near |= overlaps(x, y, gap, cameras[index])
-    return near
+def _near(x: float, y: float, gap: float, places: Array, start: int, stop: int) -> int:
+    """Which of the discs from `start` on are less than `gap` from the point."""
+    across, along = lanes(places[X], start) - x, lanes(places[Y], start) - y
+    return int(
+        overlaps(across, along, lanes(places[RADIUS], start) + gap) & first_lanes(stop - start)
+    )
 
 
 @inline
-def overlaps(x: float, y: float, radius: float, disc: Record) -> bool:
-    return bool((x - disc.x) ** 2 + (y - disc.y) ** 2 < (radius + disc.radius) ** 2)
+def _is_inside(x: float, y: float, places: Array, discs: range) -> bool:
+    inside = 0
+    for start in range(discs.start, discs.stop, LANES):
+        inside |= _near(x, y, -_SKIN, places, start, discs.stop)
+    return inside != 0
 
 
 @inline
-def _slide(target: Record, dx: float, dy: float, disc: Record) -> tuple[float, float]:
-    """The move, less the part after contact that points into the disc."""
-    x, y = target.x - disc.x, target.y - disc.y
+def _slide(x: float, y: float, dx: float, dy: float, radius: float) -> tuple[float, float]:
+    """A move from (x, y), less the part after contact that points into a disc at the origin."""
     approach, squared = x * dx + y * dy, dx * dx + dy * dy
-    discriminant = approach**2 - squared * (x * x + y * y - (disc.radius + _SKIN) ** 2)
-    if (approach >= 0) | (discriminant <= 0) | (disc.radius == 0):
+    discriminant = approach**2 - squared * (x * x + y * y - (radius + _SKIN) ** 2)
+    if (approach >= 0) | (discriminant <= 0) | (radius == 0):
         return dx, dy
-    contact = max((-approach - math.sqrt(discriminant)) / squared, 0.0)
-    if contact >= 1:
-        return dx, dy
+    contact = clip((-approach - math.sqrt(discriminant)) / squared, 0.0, 1.0)
     normal_x, normal_y = x + contact * dx, y + contact * dy
     lost = (1 - contact) * (dx * normal_x + dy * normal_y) / (normal_x**2 + normal_y**2)
     return dx - lost * normal_x, dy - lost * normal_y
 
 
 @inline
-def step_outside(target: Record, cameras: Array, obstacles: Array) -> None:
+def step_outside(target: Record, places: Array, discs: range) -> None:
     """Take a target that was put inside a disc to a free point nearby."""
     home_x, home_y = target.x, target.y
     turns = 0
-    while is_near(target.x, target.y, -_SKIN, cameras, obstacles) and turns < 30_000:
+    while _is_inside(target.x, target.y, places, discs) and turns < 30_000:
         turns += 1  # along a spiral that reaches every corner of the terrain
         across, along = direction(137.5 * turns)
         target.x = clip(home_x + 0.1 * turns * across, -TERRAIN_SIZE, TERRAIN_SIZE)
         target.y = clip(home_y + 0.1 * turns * along, -TERRAIN_SIZE, TERRAIN_SIZE)
-
-
-@inline
-def distance(first: Record, second: Record) -> float:
-    return length(first.x - second.x, first.y - second.y)

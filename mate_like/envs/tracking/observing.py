@@ -18,10 +18,8 @@ from mate_like.envs.tracking.records import (
     TARGET_PRIVATE,
     WAREHOUSE_RADIUS,
     WAREHOUSES,
+    Counts,
 )
-from mate_like.envs.tracking.sensing import SEEN
-
-Counts = tuple[int, int, int]  # cameras, targets, obstacles
 
 
 @inline
@@ -99,18 +97,17 @@ def write_entities(out: Array, is_camera: bool, counts: Counts, public: Array, s
     to_cameras = middle + obstacles if is_camera else first
     to_targets = first if is_camera else middle + obstacles
 
+    for index in range(num_targets):
+        start, end = cameras + obstacles + TARGET_BLOCK * index, to_targets + TARGET_BLOCK * index
+        copy_or_clear(sees[index], TARGET_BLOCK, public, start, out, end)
+    sees = sees[num_targets:]
     for index in range(num_cameras):
-        seen, block = sees[index] & SEEN, CAMERA_BLOCK * index
-        copy_or_clear(seen, CAMERA_BLOCK, public, block, out, to_cameras + block)
+        block = CAMERA_BLOCK * index
+        copy_or_clear(sees[index], CAMERA_BLOCK, public, block, out, to_cameras + block)
     sees = sees[num_cameras:]
     for index in range(num_obstacles):
-        seen, block = sees[index] & SEEN, OBSTACLE_BLOCK * index
-        copy_or_clear(seen, OBSTACLE_BLOCK, public, cameras + block, out, middle + block)
-    sees = sees[num_obstacles:]
-    for index in range(num_targets):
-        seen, block = sees[index] & SEEN, TARGET_BLOCK * index
-        start = cameras + obstacles + block
-        copy_or_clear(seen, TARGET_BLOCK, public, start, out, to_targets + block)
+        block = OBSTACLE_BLOCK * index
+        copy_or_clear(sees[index], OBSTACLE_BLOCK, public, cameras + block, out, middle + block)
 
 
 @inline
@@ -122,7 +119,7 @@ def observe_cameras(
         write_header(out[index], counts, index)
         write_camera_private(out[index, HEADER:], cameras[index])
         if out.shape[1] > HEADER + CAMERA_PRIVATE:
-            write_entities(out[index], True, counts, public, sights[index])
+            write_entities(out[index], True, counts, public, sights[counts[1] + index])
 
 
 @inline
@@ -133,4 +130,4 @@ def observe_targets(
         write_header(out[index], counts, index)
         write_target_private(out[index, HEADER:], targets[index])
         if out.shape[1] > HEADER + TARGET_PRIVATE:
-            write_entities(out[index], False, counts, public, sights[counts[0] + index])
+            write_entities(out[index], False, counts, public, sights[index])

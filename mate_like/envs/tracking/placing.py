@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, length
+from mate_like.core.geometry import clip, length, overlaps
 from mate_like.core.jit import Record, inline, kernel
 from mate_like.core.randomness import below, branch, random, uniform
 from mate_like.envs.tracking import cargo
-from mate_like.envs.tracking.motion import distance, is_near, overlaps, point, step_outside
-from mate_like.envs.tracking.observing import publish_obstacles
+from mate_like.envs.tracking.motion import point, step_outside
+from mate_like.envs.tracking.observing import publish_obstacles, write_disc
 from mate_like.envs.tracking.records import (
     MAX_VIEWING_ANGLE,
     NOWHERE,
@@ -18,8 +18,9 @@ from mate_like.envs.tracking.records import (
     TERRAIN_SIZE,
     WAREHOUSE_RADIUS,
     WAREHOUSES,
+    X,
+    Y,
 )
-from mate_like.envs.tracking.sensing import survey
 from mate_like.envs.tracking.state import restore
 
 _TRIES = 500
@@ -35,7 +36,7 @@ def begin_episodes(
     all_cameras: Array,
     all_targets: Array,
     all_obstacles: Array,
-    all_sights: Array,
+    all_places: Array,
     all_public: Array,
     keys: Array,
     all_settings: Array,
@@ -55,11 +56,9 @@ def begin_episodes(
             _place_cameras(world, settings, cameras, obstacles[:0], areas)
             _place_obstacles(world, settings, cameras, obstacles, areas[len(cameras) :])
             _place_targets(world, settings, cameras, targets, obstacles, areas[-len(targets) :])
-        for target in targets:
-            step_outside(target, cameras, obstacles)
+        _map_out(all_places[index], cameras, targets, obstacles)
         if not len(states):
             _hand_out_cargo(world, settings, targets)
-        survey(world, cameras, obstacles, all_sights[index])
         publish_obstacles(all_public[index], cameras, obstacles)
 
 
@@ -115,13 +114,33 @@ def _drop(world: Record, entity: Record, radius: float, areas: Array) -> None:
 
 @inline
 def _has_room(entity: Record, room: float, cameras: Array, obstacles: Array) -> bool:
-    for x, y in WAREHOUSES:
-        if length(entity.x - x, entity.y - y) < room + _YARD_RADIUS:
+    for warehouse in range(NUM_WAREHOUSES):
+        x, y = entity.x - WAREHOUSES[warehouse, X], entity.y - WAREHOUSES[warehouse, Y]
+        if overlaps(x, y, room + _YARD_RADIUS):
             return False
-    for obstacle in obstacles:
-        if overlaps(entity.x, entity.y, room, obstacle):
+    return _is_clear_of(cameras, entity, room) and _is_clear_of(obstacles, entity, room)
+
+
+@inline
+def _is_clear_of(discs: Array, entity: Record, room: float) -> bool:
+    for index in range(len(discs)):
+        if overlaps(
+            entity.x - discs[index].x, entity.y - discs[index].y, room + discs[index].radius
+        ):
             return False
-    return not is_near(entity.x, entity.y, room, cameras, obstacles[:0])
+    return True
+
+
+@inline
+def _map_out(places: Array, cameras: Array, targets: Array, obstacles: Array) -> None:
+    discs = range(len(targets), len(targets) + len(cameras) + len(obstacles))
+    for index in range(len(cameras)):
+        write_disc(places[:, discs.start + index], cameras[index])
+    for index in range(len(obstacles)):
+        write_disc(places[:, discs.start + len(cameras) + index], obstacles[index])
+    for index in range(len(targets)):
+        step_outside(targets[index], places, discs)
+        places[X, index], places[Y, index] = targets[index].x, targets[index].y
 
 
 @inline
@@ -137,7 +156,8 @@ def _place_cameras(
             room = camera.radius + settings.target_step_size
             fits = _has_room(camera, room, cameras[:index], obstacles)
             for other in cameras[: index if fits else 0]:
-                fits &= distance(camera, other) >= 0.1 * min(camera.sight_range, other.sight_range)
+                apart = length(camera.x - other.x, camera.y - other.y)
+                fits &= apart >= 0.1 * min(camera.sight_range, other.sight_range)
             if fits:
                 break
 

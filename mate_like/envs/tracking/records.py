@@ -104,6 +104,11 @@ OUTCOME = record(
     truncated="?",
 )
 
+# A world's `places` has the rows X, Y and RADIUS, and a column for each target, then each camera,
+# then each obstacle, and padding. It repeats the records in a form that vector instructions can
+# read. Its `sights` has the same columns, and a row for each target and then each camera.
+Counts = tuple[int, int, int]  # cameras, targets, obstacles
+
 # Sizes of the blocks of an observation. Those of other entities end with a flag.
 HEADER = 13
 CAMERA_PRIVATE, TARGET_PRIVATE = 9, 14

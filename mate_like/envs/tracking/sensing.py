@@ -1,93 +1,86 @@
-"""Who sees what.
+"""Who sees what."""
 
-A world's `sights` has a row for each camera and then each target, and a column for each camera,
-then each obstacle, then each target. Each entry holds the bits below.
-"""
+from typing import Any
+
+import numpy as np
 
 from mate_like.core.arrays import Array
+from mate_like.core.geometry import first_lanes, overlaps
 from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import branch, fraction
-
-SEEN = 1
-IN_LINE_OF_SIGHT = 2  # between two cameras: no obstacle is in the way
+from mate_like.core.randomness import branch, fraction, mix
+from mate_like.core.simd import LANES, Lanes, lanes, lowest_bit, store_bits
+from mate_like.envs.tracking.records import RADIUS, Counts, X, Y
 
 
 @inline
-def in_sector(camera: Record, x: float, y: float) -> bool:
-    """For a point given relative to the camera."""
+def in_sector(camera: Record, x: Lanes, y: Lanes) -> Any:
+    """For points given relative to the camera."""
     squared, ahead = x * x + y * y, x * camera.facing_x + y * camera.facing_y
-    within_angle = ahead * abs(ahead) >= squared * camera.cos_half_angle**2
-    return bool(within_angle & (squared <= camera.sight_range**2))
+    within_angle = (ahead >= 0.0) & (ahead * ahead >= squared * camera.cos_half_angle**2)
+    return within_angle & (squared <= camera.sight_range**2)
 
 
 @inline
-def in_shadow(camera: Record, x: float, y: float, obstacles: Array) -> bool:
-    """Whether the segment to a point, given relative to the camera, passes through an obstacle."""
+def blocks(centre_x: Lanes, centre_y: Lanes, radius: Lanes, x: float, y: float) -> Any:
+    """Whether the segment from the origin to (x, y) passes through these discs."""
     squared = x * x + y * y
-    blocked = False
-    for index in range(len(obstacles)):
-        obstacle = obstacles[index]
-        centre_x, centre_y = obstacle.x - camera.x, obstacle.y - camera.y
-        along, across = centre_x * x + centre_y * y, centre_x * y - centre_y * x
-        blocked |= (along > 0) & (along < squared) & (across**2 < obstacle.radius**2 * squared)
-    return blocked
+    along, across = centre_x * x + centre_y * y, centre_x * y - centre_y * x
+    return (along > 0.0) & (along < squared) & (across * across < radius * radius * squared)
+
+
+@inline
+def _in_shadow(camera: Record, column: int, places: Array, obstacles: range) -> bool:
+    x, y = places[X, column] - camera.x, places[Y, column] - camera.y
+    blocked = 0
+    for start in range(obstacles.start, obstacles.stop, LANES):
+        centre_x, centre_y = lanes(places[X], start) - camera.x, lanes(places[Y], start) - camera.y
+        blocked |= blocks(centre_x, centre_y, lanes(places[RADIUS], start), x, y)
+    return blocked != 0  # the padding has radius 0, and blocks nothing
 
 
 @inline
 def cameras_look(
-    world: Record, cameras: Array, targets: Array, obstacles: Array, sights: Array
+    world: Record, counts: Counts, cameras: Array, places: Array, sights: Array
 ) -> None:
     """The same state always gives the same views, because its luck is drawn from a key."""
+    num_cameras, num_targets, num_obstacles = counts
+    num_agents = num_targets + num_cameras
+    obstacles = range(num_agents, num_agents + num_obstacles)
     luck = branch(world.sight_key, world.step)
+    for own in range(num_cameras):
+        camera, sees = cameras[own], sights[num_targets + own]
+        for start in range(0, num_agents, LANES):
+            x, y = lanes(places[X], start) - camera.x, lanes(places[Y], start) - camera.y
+            seen = in_sector(camera, x, y) & first_lanes(num_agents - start)
+            unchecked = seen if num_obstacles and world.transmittance < 1 else 0
+            while unchecked:
+                lane = lowest_bit(unchecked)
+                column = start + lane
+                chance = fraction(mix(luck + np.uint64(own * num_agents + column)))
+                shines_through = (column < num_targets) & (chance < world.transmittance)
+                seen ^= (_in_shadow(camera, column, places, obstacles) > shines_through) << lane
+                unchecked &= unchecked - 1
+            store_bits(sees, start, seen)
+        for start in range(obstacles.start, obstacles.stop, LANES):
+            x, y = lanes(places[X], start) - camera.x, lanes(places[Y], start) - camera.y
+            reach = lanes(places[RADIUS], start) + camera.max_sight_range
+            store_bits(sees, start, overlaps(x, y, reach))
+
+
+@inline
+def mark_tracked(targets: Array, sights: Array) -> None:
     for index in range(len(targets)):
-        targets[index].is_tracked = False
-    for own in range(len(cameras)):
-        camera, sees = cameras[own], sights[own]
-        for index in range(len(cameras)):
-            x, y = cameras[index].x - camera.x, cameras[index].y - camera.y
-            clear = sees[index] & IN_LINE_OF_SIGHT
-            sees[index] = clear | SEEN * ((clear != 0) & in_sector(camera, x, y))
-        sees = sees[len(cameras) + len(obstacles) :]
-        for index in range(len(targets)):
-            target = targets[index]
-            x, y = target.x - camera.x, target.y - camera.y
-            seen = in_sector(camera, x, y)
-            if seen and in_shadow(camera, x, y, obstacles):
-                seen = fraction(branch(luck, own * len(targets) + index)) < world.transmittance
-            sees[index] = seen
-            target.is_tracked |= seen
+        tracked = False
+        for row in range(len(targets), len(sights)):
+            tracked |= sights[row, index]
+        targets[index].is_tracked = tracked
 
 
 @inline
-def survey(world: Record, cameras: Array, obstacles: Array, sights: Array) -> None:
-    """Find what stays the same for a whole episode, since only targets move."""
-    for own in range(len(cameras)):
-        camera, sees = cameras[own], sights[own]
-        for index in range(len(cameras)):
-            x, y = cameras[index].x - camera.x, cameras[index].y - camera.y
-            clear = world.transmittance == 1 or not in_shadow(camera, x, y, obstacles)
-            sees[index] = IN_LINE_OF_SIGHT * clear
-        for index in range(len(obstacles)):
-            obstacle = obstacles[index]
-            squared = (obstacle.x - camera.x) ** 2 + (obstacle.y - camera.y) ** 2
-            sees[len(cameras) + index] = squared < (camera.max_sight_range + obstacle.radius) ** 2
-
-
-@inline
-def targets_look(cameras: Array, targets: Array, obstacles: Array, sights: Array) -> None:
+def targets_look(targets: Array, places: Array, sights: Array) -> None:
     for own in range(len(targets)):
-        target, sees = targets[own], sights[len(cameras) + own]
-        for index in range(len(cameras)):
-            sees[index] = _senses(target, cameras[index], cameras[index].radius)
-        sees = sees[len(cameras) :]
-        for index in range(len(obstacles)):
-            sees[index] = _senses(target, obstacles[index], obstacles[index].radius)
-        sees = sees[len(obstacles) :]
-        for index in range(len(targets)):
-            sees[index] = _senses(target, targets[index], 0.0)
-
-
-@inline
-def _senses(target: Record, entity: Record, radius: float) -> bool:
-    squared = (entity.x - target.x) ** 2 + (entity.y - target.y) ** 2
-    return bool(squared <= (target.sight_range + radius) ** 2)
+        target = targets[own]
+        for start in range(0, places.shape[1] - LANES, LANES):
+            x, y = lanes(places[X], start) - target.x, lanes(places[Y], start) - target.y
+            reach = lanes(places[RADIUS], start) + target.sight_range
+            store_bits(sights[own], start, x * x + y * y <= reach * reach)

@@ -6,8 +6,9 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array
+from mate_like.core.arrays import Array, Stock
 from mate_like.core.frame import Frame, TeamFrame
+from mate_like.core.simd import LANES
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.core.threads import Splitter
@@ -16,11 +17,10 @@ from mate_like.envs.tracking.description import METRICS, OWN_STATE, counts_of, d
 from mate_like.envs.tracking.layout import check_states, observation_layout
 from mate_like.envs.tracking.placing import begin_episodes
 from mate_like.envs.tracking.scenario import Scenario, load_scenario
-from mate_like.envs.tracking.sensing import SEEN
 from mate_like.envs.tracking.state import write_states
 from mate_like.envs.tracking.stepping import play
 
-_FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(bool)
+_empty, _FLOAT32, _BOOL = np.empty, np.dtype(np.float32), np.dtype(bool)
 _NOTHING = np.empty((0, 0, 0), np.float32)
 _NO_STATES = np.empty((0, 0))
 _TARGET_FLAGS = {"individual_done": "has_delivered"}
@@ -36,6 +36,7 @@ class TrackingSimulator(Simulator):
         scenario = Scenario.model_validate(spec.config)
         self.counts = cameras, targets, obstacles = counts_of(spec)
         self.settings = _settings(scenario, spec)
+        self.num_obstacles = obstacles
         kinds = scenario.camera, scenario.obstacle, scenario.target
         self.areas = np.array([area for kind in kinds for area in kind.areas])
 
@@ -44,19 +45,22 @@ class TrackingSimulator(Simulator):
         self.cameras = np.zeros((num_worlds, cameras), records.CAMERA)
         self.targets = np.zeros((num_worlds, targets), records.TARGET)
         self.obstacles = np.zeros((num_worlds, obstacles), records.OBSTACLE)
-        self.sights = np.zeros((num_worlds, cameras + targets, sum(self.counts)), np.uint8)
-        public = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
-        self.public = np.zeros((num_worlds, public), np.float32)
-        self.arrays = (
-            self.worlds,
-            self.cameras,
-            self.targets,
-            self.obstacles,
-            self.sights,
-            self.public,
-        )
+        self.spans = {
+            "target": slice(targets),
+            "camera": slice(targets, targets + cameras),
+            "obstacle": slice(targets + cameras, sum(self.counts)),
+        }
+        columns = sum(self.counts) + LANES
+        places = np.zeros((num_worlds, 3, columns))
+        self.sights = np.zeros((num_worlds, targets + cameras, columns), bool)
+        public_size = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
+        public = np.zeros((num_worlds, public_size), np.float32)
+        self.entities = self.worlds, self.cameras, self.targets, self.obstacles
+        self.for_reset = *self.entities, places, public
+        self.for_play = *self.entities[:3], places, self.sights, public
         self.split_play, self.split_begin, self.split_state = (Splitter(threads) for _ in range(3))
-        self.plan = _Plan(frozenset(), spec)
+        self.plan = _Plan(frozenset(), spec, num_worlds)
+        self.outcomes = Stock(records.OUTCOME)
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         chosen, states = episodes.worlds, episodes.states
@@ -66,7 +70,7 @@ class TrackingSimulator(Simulator):
         for name, values in episodes.parameters.items():
             settings[name.replace(".", "_")] = values
         given = episodes.keys, settings, self.areas, _NO_STATES if states is None else states
-        self.split_begin(begin_episodes, len(chosen), chosen, *self.arrays, *given)
+        self.split_begin.run(begin_episodes, len(chosen), (chosen, *self.for_reset, *given))
         return self._play(chosen, _NOTHING, _NOTHING, wanted)
 
     def step(self, actions: Sequence[Array], wanted: Wanted) -> Frame:
@@ -77,20 +81,36 @@ class TrackingSimulator(Simulator):
 
     def _play(self, chosen: Array, turns: Array, moves: Array, wanted: Wanted) -> Frame:
         plan = self.plan
-        if plan.wanted is not wanted:
-            plan = self.plan = plan if plan.wanted == wanted else _Plan(wanted, self.spec)
+        if plan.wanted is not wanted and plan.wanted != wanted:
+            plan = self.plan = _Plan(wanted, self.spec, self.num_worlds)
         rows = len(chosen)
-        outcomes, over = np.empty(rows, records.OUTCOME), np.empty(rows, _BOOL)
-        cameras = np.empty((rows, *plan.cameras), _FLOAT32) if plan.cameras else _NOTHING
-        targets = np.empty((rows, *plan.targets), _FLOAT32) if plan.targets else _NOTHING
-        results = outcomes, over, cameras, targets
-        self.split_play(play, rows, chosen, *self.arrays, turns, moves, plan.sights, *results)
+        shapes = plan.shapes if chosen is self.everyone else plan.shapes_for(rows)
+        cameras = _empty(shapes[0], _FLOAT32) if shapes[0] else _NOTHING
+        targets = _empty(shapes[1], _FLOAT32) if shapes[1] else _NOTHING
+        outcomes, over = self.outcomes.take(rows), _empty(rows, _BOOL)
+        arguments = (
+            chosen,
+            turns,
+            moves,
+            self.num_obstacles,
+            plan.sights,
+            outcomes,
+            over,
+            cameras,
+            targets,
+        )
+        self.split_play.run(play, rows, arguments + self.for_play)
 
+        lost, won = outcomes["camera_reward"], outcomes["target_reward"]
+        camera_info = {"raw_reward": lost, "normalized_raw_reward": outcomes["camera_normalized"]}
+        target_info = {"raw_reward": won, "normalized_raw_reward": outcomes["target_normalized"]}
         teams = [
-            _team_frame(cameras, outcomes["camera_reward"], outcomes["camera_normalized"]),
-            _team_frame(targets, outcomes["target_reward"], outcomes["target_normalized"]),
+            TeamFrame(cameras if shapes[0] else None, lost, camera_info),
+            TeamFrame(targets if shapes[1] else None, won, target_info),
         ]
-        info = {name: outcomes[name] for name in METRICS}
+        info = {}
+        for name in METRICS:
+            info[name] = outcomes[name]
         frame = Frame(teams, outcomes["terminated"], outcomes["truncated"], info, {}, over)
         for name in plan.fields:
             frame.fields[name] = self._field(name, chosen, frame)
@@ -103,7 +123,7 @@ class TrackingSimulator(Simulator):
         team, _, detail = name.partition(".")
         if name == "state":
             states = np.empty((len(chosen), *self.spec.fields[name].shape))
-            self.split_state(write_states, len(chosen), chosen, *self.arrays[:4], states)
+            self.split_state.run(write_states, len(chosen), (chosen, *self.entities, states))
             return states
         if name == "episode_step":
             return np.array(self.worlds["step"][rows])
@@ -111,7 +131,7 @@ class TrackingSimulator(Simulator):
             return frame.info[name].copy()
         if name.endswith("_view_mask"):
             viewer, kind, *_ = name.split("_")
-            return cast(Array, self.sights[rows, *self._mask_span(viewer, kind)] & SEEN).view(bool)
+            return np.array(self.sights[rows, self.spans[viewer], self.spans[kind]])
         if detail == "own_state":
             return np.array(frame.teams[team == "target"].observation[..., : OWN_STATE[team]])
         agents = self.cameras if team == "camera" else self.targets
@@ -119,20 +139,11 @@ class TrackingSimulator(Simulator):
             return np.stack([agents["x"][rows], agents["y"][rows]], axis=-1)
         return np.array(agents[_TARGET_FLAGS.get(detail, detail)][rows])
 
-    def _mask_span(self, viewer: str, kind: str) -> tuple[slice, slice]:
-        cameras, _, obstacles = self.counts
-        spans = {
-            "camera": slice(cameras),
-            "obstacle": slice(cameras, cameras + obstacles),
-            "target": slice(cameras + obstacles, None),
-        }
-        return slice(cameras) if viewer == "camera" else slice(cameras, None), spans[kind]
-
 
 class _Plan:
     """The work that a set of wanted names calls for."""
 
-    def __init__(self, wanted: Wanted, spec: GameSpec) -> None:
+    def __init__(self, wanted: Wanted, spec: GameSpec, num_worlds: int) -> None:
         self.wanted = wanted
         self.brief: list[tuple[int, str]] = []  # teams of which only the own state is wanted
         shapes: list[tuple[int, ...] | None] = []
@@ -145,14 +156,13 @@ class _Plan:
                 self.brief.append((index, own_state))
             else:
                 shapes.append(None)
-        self.cameras, self.targets = shapes
+        self.row_shapes = shapes
+        self.shapes = self.shapes_for(num_worlds)
         self.fields = sorted(wanted & spec.fields.keys() - {name for _, name in self.brief})
         self.sights = any(name.startswith(("target_", "target.observation")) for name in wanted)
 
-
-def _team_frame(observation: Array, reward: Array, normalized: Array) -> TeamFrame:
-    info = {"raw_reward": reward, "normalized_raw_reward": normalized}
-    return TeamFrame(None if observation is _NOTHING else observation, reward, info)
+    def shapes_for(self, rows: int) -> list[tuple[int, ...] | None]:
+        return [shape and (rows, *shape) for shape in self.row_shapes]
 
 
 def _settings(scenario: Scenario, spec: GameSpec) -> Array:

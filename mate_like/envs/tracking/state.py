@@ -6,13 +6,18 @@ from mate_like.core.jit import Record, inline, kernel
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.motion import point
 from mate_like.envs.tracking.observing import (
-    Counts,
     write_camera_private,
     write_disc,
     write_header,
     write_target_private,
 )
-from mate_like.envs.tracking.records import CAMERA_PRIVATE, HEADER, NUM_WAREHOUSES, TARGET_PRIVATE
+from mate_like.envs.tracking.records import (
+    CAMERA_PRIVATE,
+    HEADER,
+    NUM_WAREHOUSES,
+    TARGET_PRIVATE,
+    Counts,
+)
 
 _DISC = at.OBSTACLE_BLOCK - 1
 

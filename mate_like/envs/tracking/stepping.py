@@ -5,7 +5,8 @@ from mate_like.core.jit import kernel
 from mate_like.envs.tracking.cargo import report, settle
 from mate_like.envs.tracking.motion import move, turn
 from mate_like.envs.tracking.observing import observe_cameras, observe_targets, publish_agents
-from mate_like.envs.tracking.sensing import cameras_look, targets_look
+from mate_like.envs.tracking.records import X, Y
+from mate_like.envs.tracking.sensing import cameras_look, mark_tracked, targets_look
 
 
 @kernel
@@ -13,26 +14,28 @@ def play(
     start: int,
     stop: int,
     chosen: Array,
-    worlds: Array,
-    all_cameras: Array,
-    all_targets: Array,
-    all_obstacles: Array,
-    all_sights: Array,
-    all_public: Array,
     camera_actions: Array,
     target_actions: Array,
+    num_obstacles: int,
     with_target_sights: bool,
     outcomes: Array,
     over: Array,
     camera_observations: Array,
     target_observations: Array,
+    worlds: Array,
+    all_cameras: Array,
+    all_targets: Array,
+    all_places: Array,
+    all_sights: Array,
+    all_public: Array,
 ) -> None:
     """Step the `chosen` worlds and describe them. Arrays of no rows leave their part out."""
-    counts = all_cameras.shape[1], all_targets.shape[1], all_obstacles.shape[1]
+    counts = all_cameras.shape[1], all_targets.shape[1], num_obstacles
+    discs = range(counts[1], sum(counts))
     for row in range(start, stop):
         index = chosen[row]
-        world, sights, public = worlds[index], all_sights[index], all_public[index]
-        cameras, targets, obstacles = all_cameras[index], all_targets[index], all_obstacles[index]
+        world, cameras, targets = worlds[index], all_cameras[index], all_targets[index]
+        places, sights, public = all_places[index], all_sights[index], all_public[index]
 
         moving = len(target_actions) > 0 and not (world.terminated or world.truncated)
         if moving:
@@ -40,8 +43,10 @@ def play(
             for camera in range(len(cameras)):
                 turn(cameras[camera], camera_actions[row, camera])
             for target in range(len(targets)):
-                move(targets[target], target_actions[row, target], cameras, obstacles)
-        cameras_look(world, cameras, targets, obstacles, sights)
+                move(targets[target], target_actions[row, target], places, discs)
+                places[X, target], places[Y, target] = targets[target].x, targets[target].y
+        cameras_look(world, counts, cameras, places, sights)
+        mark_tracked(targets, sights)
         reward = 0.0
         if moving:
             reward = settle(world, targets)
@@ -52,7 +57,7 @@ def play(
 
         publish_agents(public, cameras, targets)
         if with_target_sights:
-            targets_look(cameras, targets, obstacles, sights)
+            targets_look(targets, places, sights)
         if len(camera_observations):
             observe_cameras(camera_observations[row], counts, cameras, public, sights)
         if len(target_observations):

@@ -11,7 +11,7 @@ from mate_like.core.threads import Splitter
 from mate_like.core.transforms import ObservationTransform
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.layout import Unit, observation_layout
-from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.records import Counts
 
 _KEPT = Unit.COUNT, Unit.FLAG, Unit.WEIGHT
 
@@ -60,7 +60,7 @@ class Relative(ObservationTransform):
         self.split = Splitter(threads)
 
     def apply(self, observation: Array) -> Array:
-        self.split(_make_relative, len(observation), observation, *self.arguments)
+        self.split.run(_make_relative, len(observation), (observation, *self.arguments))
         return observation
 
 
@@ -74,7 +74,7 @@ class Rescaled(ObservationTransform):
         self.space = spaces.Box(low, high)
 
     def apply(self, observation: Array) -> Array:
-        self.split(_rescale, len(observation), observation, self.centre, self.reach)
+        self.split.run(_rescale, len(observation), (observation, self.centre, self.reach))
         return observation
 
 

@@ -3,7 +3,7 @@
 from mate_like.core.errors import ConfigError
 from mate_like.core.view import View
 from mate_like.envs.tracking.description import counts_of
-from mate_like.envs.tracking.observing import Counts
+from mate_like.envs.tracking.records import Counts
 from mate_like.wrappers.base import Wrapper
 
 

@@ -10,16 +10,16 @@ from mate_like.agents.base import AgentBase
 from mate_like.agents.compiled import CompiledAgent, Shapes
 from mate_like.core.arrays import Array, Space
 from mate_like.core.errors import ConfigError, ResetNeededError
+from mate_like.core.infos import Info
 from mate_like.core.messages import Message
-from mate_like.core.presenter import Info
 from mate_like.core.spec import GameSpec
 from mate_like.core.view import TeamView
 from mate_like.envs.tracking import entities
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.description import counts_of
 from mate_like.envs.tracking.layout import ObservationLayout, Ranges, observation_layout
-from mate_like.envs.tracking.observing import Counts
 from mate_like.envs.tracking.reading import SIZES
+from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.team import Team
 from mate_like.envs.tracking.transforms import Relative, Rescaled
 

@@ -6,6 +6,7 @@ from typing import Any
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
+from mate_like.core.geometry import overlaps
 from mate_like.core.jit import Record, inline, record
 from mate_like.core.randomness import below
 from mate_like.envs.tracking import records as at
@@ -30,11 +31,6 @@ _NOTE = record(until="i8", x="f4", y="f4", reach="f4", is_loaded="?", was_loaded
 
 # A message holds the sender's x, y and maximum range, if it is a greeting, or else its sightings.
 _GREETING_RANGE, _SIGHTINGS = 2, 3
-
-
-@inline
-def _within(x: float, y: float, reach: float) -> bool:
-    return x * x + y * y < reach * reach
 
 
 @inline
@@ -81,7 +77,7 @@ def _sees_near(me: Record, observation: Array, teammate: Record) -> bool:
     found = False
     for index in range(me.num_targets):
         target = target_block(me, observation, True, index)
-        near = _within(target[at.X] - teammate.x, target[at.Y] - teammate.y, teammate.reach)
+        near = overlaps(target[at.X] - teammate.x, target[at.Y] - teammate.y, teammate.reach)
         found |= near & (target[at.FLAG] > 0)
     return found
 
@@ -98,7 +94,7 @@ def _listen(me: Record, notes: Array, observation: Array, sender: int, content: 
     for index in range(num_targets):
         target = content[_SIGHTINGS + at.TARGET_BLOCK * index :][: at.TARGET_BLOCK]
         x, y = target[at.X] - camera[at.X], target[at.Y] - camera[at.Y]
-        if target[at.FLAG] and _within(x, y, reach):
+        if target[at.FLAG] and overlaps(x, y, reach):
             _remember(me, notes[index], target)
 
 

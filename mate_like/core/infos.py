@@ -1,0 +1,60 @@
+"""The parts of `info` that come from messages, and each agent's own row of it."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mate_like.core.arrays import Array
+from mate_like.core.frame import Frame
+from mate_like.core.messages import Message
+from mate_like.core.view import TeamView
+
+Info: TypeAlias = dict[str, Any]
+
+
+def mail_info(messages: list[Message] | None, team: TeamView, num_worlds: int) -> dict[str, Array]:
+    """Each agent's counts of messages and, if any were sent, the list of those that it got."""
+    shape = num_worlds, team.size
+    received, sent = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    info: dict[str, Array] = {"in_communication_edges": received, "out_communication_edges": sent}
+    if messages:
+        lists: Any = np.fromiter(([] for _ in range(received.size)), object, received.size)
+        info["messages"] = lists = lists.reshape(shape)
+        for message in messages:
+            if message.team == team.name:
+                lists[message.world, message.recipient].append(message)
+                received[message.world, message.recipient] += 1
+                sent[message.world, message.sender] += 1
+    return info
+
+
+def agent_infos(frame: Frame, team: TeamView, names: frozenset[str] | None) -> list[list[Info]]:
+    """Each world's list of its agents' own rows of `info`, limited to `names` if given."""
+    num_worlds = len(frame.over)
+
+    def columns(arrays: dict[str, Array], axes: int) -> list[tuple[str, Any]]:
+        return [
+            (name, values.tolist() if values.ndim <= axes else values)
+            for name, values in arrays.items()
+            if names is None or name in names
+        ]
+
+    arrays = frame.teams[team.index].info
+    shared = columns(frame.info | {k: v for k, v in arrays.items() if v.ndim == 1}, 1)
+    own = columns({name: values for name, values in arrays.items() if values.ndim > 1}, 2)
+    rows = []
+    for world in range(num_worlds):
+        common = {name: values[world] for name, values in shared}
+        common["in_communication_edges"] = common["out_communication_edges"] = 0
+        infos = [{**common, "messages": []} for _ in range(team.size)]
+        for name, values in own:
+            for info, value in zip(infos, values[world], strict=True):
+                info[name] = value
+        rows.append(infos)
+    for message in frame.messages or ():
+        if message.team == team.name and message.recipient is not None:
+            infos = rows[message.world]
+            infos[message.recipient]["messages"].append(message)
+            infos[message.recipient]["in_communication_edges"] += 1
+            infos[message.sender]["out_communication_edges"] += 1
+    return rows
