@@ -49,7 +49,7 @@ class Squad:
         self.layouts = shapes.requests, shapes.responses
         width = max(sum(map(math.prod, layout.values())) for layout in self.layouts)
         self.contents = np.zeros((2, worlds, rows, width), np.float32)
-        self.addressed = np.zeros((2, worlds, rows, shapes.teammates if width else 0), bool)
+        self.addressed = np.zeros((2, worlds, rows, shapes.teammates if width else 0), np.uint8)
         self.arrays = self.memory, self.notes, self.contents, self.addressed
         self.action_shape = worlds, rows, shapes.action
         # One for each set of phases, since their costs differ.
@@ -70,7 +70,7 @@ class Squad:
 
     def collect(self, team: int, is_response: bool) -> Mail:
         addressed = self.addressed[int(is_response)]
-        places = np.flatnonzero(addressed)
+        places = np.flatnonzero(addressed.view(bool))
         addressed.ravel()[places] = False
         rows, recipients = np.divmod(places, addressed.shape[2])
         worlds, senders = np.divmod(rows, addressed.shape[1])

@@ -19,8 +19,7 @@ _ARRAY, _empty, _FLOAT32 = np.ndarray, np.empty, np.dtype(np.float32)
 def _copy_if_finite(values: Array, copy: Array) -> bool:
     finite = True
     destination = copy.flat
-    for index in range(len(values)):
-        value = values[index]
+    for index, value in enumerate(values.flat):
         finite &= value - value == 0
         destination[index] = min(max(value, -_LARGEST), _LARGEST)
     return finite
@@ -63,7 +62,7 @@ class ActionReader:
         if self.limits is not None:
             return self._choices(action, *self.limits)
         copy = _empty(self.wanted, _FLOAT32)
-        if not _copy_if_finite(action.ravel(), copy):
+        if not _copy_if_finite(action, copy):
             raise self._refuse("finite numbers", "NaN or infinity")
         return copy if self.dtype is _FLOAT32 else action.astype(self.dtype).reshape(self.wanted)
 

@@ -89,7 +89,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.streams[worlds] = derive(streams, "next")
         self.mailbox.forget(worlds)
         self.started = True
-        frame.keys = keys
+        frame.keys, frame.over = keys, frame.terminated | frame.truncated
         return frame
 
     def _states(self, request: Restart) -> Array | None:
@@ -107,6 +107,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
 
     def advance(self, actions: list[Tree]) -> Frame:
         frame = self.simulator.step(actions, self.wanted)
+        if frame.over is None:
+            frame.over = frame.terminated | frame.truncated
         if self.mailbox.delivered:
             frame.messages = self.mailbox.hand_over()
         return frame

@@ -28,17 +28,13 @@ class Frame:
     truncated: Array
     info: dict[str, Array] = field(default_factory=dict)
     fields: dict[str, Array] = field(default_factory=dict)
-    over: Array = None  # type: ignore[assignment]  # terminated or truncated
+    over: Array = None  # type: ignore[assignment]  # terminated or truncated; may be left out
 
     # The layers above the simulator fill in the rest.
     keys: Array = None  # type: ignore[assignment]  # after a reset, each world's episode key
     seat: Array | None = None  # in a single seat, the index of the user's agent
     messages: "list[Message] | None" = None  # those sent before this step
     extras: dict[str, Any] | None = None  # what other people's wrappers added to `info`
-
-    def __post_init__(self) -> None:
-        if self.over is None:
-            self.over = self.terminated | self.truncated
 
     def ends(self, team: int, size: int) -> tuple[Array, Array]:
         """Each agent's terminated and truncated flags."""
@@ -58,7 +54,7 @@ class Frame:
             for part in self.teams
         ]
         flags = rows(self.terminated), rows(self.truncated)
-        return Frame(teams, *flags, rows(self.info), seat=rows(self.seat))
+        return Frame(teams, *flags, rows(self.info), {}, rows(self.over), seat=rows(self.seat))
 
     def begin(self, worlds: Array, first: "Frame") -> None:
         """Show the `first` frame of these worlds' new episodes, keeping rewards and flags."""

@@ -58,8 +58,8 @@ class Presenter:
         if not isinstance(action, (tuple, list)) or len(action) != len(sides):
             names = ", ".join(f"{side.name} action" for side in sides)
             raise ActionError(f"Expected a tuple ({names}), got {reprlib.repr(action)}.")
-        for place, read in enumerate(self.readers):
-            actions[sides[place].index] = read(action[place])
+        for side, read, part in zip(sides, self.readers, action):  # noqa: B905 - checked above
+            actions[side.index] = read(part)
         return actions
 
     def show(self, frame: Frame) -> Step:
@@ -72,8 +72,9 @@ class Presenter:
                 observation, reward, terminated, truncated, _ = self._team(frame, side, own)
                 observations.append(observation)
                 rewards.append(reward)
-                ends.append((terminated, truncated))
-            if self.individual:
+                if self.individual:
+                    ends.append((terminated, truncated))
+            if ends:
                 terminated, truncated = zip(*ends, strict=True)
             step = tuple(observations), tuple(rewards), terminated, truncated, info
         elif self.alone:

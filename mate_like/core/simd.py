@@ -36,7 +36,8 @@ def _repeated(builder: Any, value: Any, vector: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, vector.count)(None))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, place: Any, vector: Any) -> Any:
+    array, start = place
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
@@ -68,7 +69,7 @@ def lanes(_: Any, array: Any, start: Any) -> Any:
     """`array[start:][:8]`. The array is contiguous float64, with padding to read into."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments, _NUMBERS), align=8)
+        return builder.load(_address(context, builder, array, arguments, _NUMBERS), align=8)
 
     fits = array.dtype == types.float64 and array.is_c_contig
     return (_lanes(array, types.intp), generate) if fits else None
@@ -76,14 +77,14 @@ def lanes(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store_bits(_: Any, array: Any, start: Any, bits: Any) -> Any:
-    """Write 8 bits as `array[start:][:8]`. The array is contiguous bool, with padding."""
+    """Write 8 bits as `array[start:][:8]`. The array is contiguous uint8, with padding."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         flags = builder.bitcast(builder.trunc(arguments[2], ir.IntType(LANES)), _BITS)
-        address = _address(context, builder, array, *arguments[:2], _BYTES)
+        address = _address(context, builder, array, arguments[:2], _BYTES)
         builder.store(builder.zext(flags, _BYTES), address, align=1)
 
-    fits = array.dtype == types.boolean and array.is_c_contig
+    fits = array.dtype == types.uint8 and array.is_c_contig
     return (types.void(array, types.intp, types.int64), generate) if fits else None
 
 
@@ -111,9 +112,9 @@ def copy_or_clear(
     vector = ir.VectorType(_INDEX, width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values = builder.load(_address(context, builder, source, *arguments[2:4], vector), align=4)
+        values = builder.load(_address(context, builder, source, arguments[2:4], vector), align=4)
         mask = _repeated(builder, builder.sext(arguments[0], _INDEX), vector)
-        address = _address(context, builder, destination, *arguments[4:], vector)
+        address = _address(context, builder, destination, arguments[4:], vector)
         builder.store(builder.and_(values, mask), address, align=4)
 
     return types.void(types.boolean, width, source, types.intp, destination, types.intp), generate

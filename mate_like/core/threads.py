@@ -9,6 +9,8 @@ from typing import Any
 
 _SECONDS_PER_THREAD = 40e-6  # with less work than this, waking a thread costs more than it saves
 
+_ONE_ROW = 0, 1
+
 _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
 _workers: list[threading.Thread] = []
 
@@ -39,8 +41,8 @@ class Splitter:
         self.seconds_per_row = 0.0
 
     def run(self, kernel: Callable[..., Any], rows: int, arguments: tuple[Any, ...]) -> Any:
-        if rows == 1 or self.threads == 1:
-            return kernel(*((0, rows) + arguments))  # noqa: RUF005 - this form is the quickest
+        if rows == 1:
+            return kernel(*(_ONE_ROW + arguments))
         return self._share(kernel, rows, arguments)
 
     def _share(self, kernel: Callable[..., Any], rows: int, arguments: tuple[Any, ...]) -> Any:

@@ -61,21 +61,21 @@ class RemoteSimulator(Simulator):
         ):
             raise ProtocolError("its game differs from ours")
 
-    @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except ConfigError:
-            raise
-        except (BrokenStreamError, ProtocolError) as error:
+    @property
+    def guard(self) -> "RemoteSimulator":
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: Any, _: Any) -> None:
+        if error is not None and not isinstance(error, ConfigError):
             words = self.server.last_words() if self.server else ""
             self.close()
-            raise SimulatorError(
-                f"The simulator at {self.address} failed: {error}.{words}"
-            ) from None
-        except BaseException:
-            self.close()
-            raise
+            if isinstance(error, BrokenStreamError | ProtocolError):
+                raise SimulatorError(
+                    f"The simulator at {self.address} failed: {error}.{words}"
+                ) from None
 
     def _ask(self, request: pb.Request | bytes) -> bytes:
         if self.stream is None:
@@ -94,7 +94,7 @@ class RemoteSimulator(Simulator):
             raise ProtocolError(f"expected '{kind}', got '{reply.WhichOneof('kind')}'")
         return getattr(reply, kind)
 
-    def _arrays(self, request: pb.Request | bytes, packer: wire.Packer) -> list[Array]:
+    def _arrays(self, request: pb.Request | bytes, packer: wire.Packer) -> Iterator[Array]:
         message = self._ask(request)
         arrays = packer.unpack(message)
         if arrays is None:
@@ -118,7 +118,7 @@ class RemoteSimulator(Simulator):
             parameters={k: pb.Values(float64=v.tobytes()) for k, v in episodes.parameters.items()},
             states=None if states is None else pb.Values(float64=states.tobytes()),
         )
-        with self._guarded():
+        with self.guard:
             if self.stream is None:
                 self._connect()
             self._select(wanted)
@@ -128,20 +128,21 @@ class RemoteSimulator(Simulator):
 
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         request = self.actions.pack(wire.action_arrays(self.actions.slots, actions))
-        with self._guarded():
-            self._select(wanted)
+        with self.guard:
+            if wanted is not self.wanted:
+                self._select(wanted)
             arrays = self._arrays(request, self.frames)
         return wire.build_frame(len(self.spec.teams), self.frames.slots, arrays)
 
     def read(self, wanted: Wanted) -> dict[str, Array]:
         names, slots = sorted(wanted), wire.frame_slots(self.spec)
         packer = wire.Packer([slots[name] for name in names], self.num_worlds)
-        with self._guarded():
+        with self.guard:
             arrays = self._arrays(pb.Request(read=pb.Names(names=names)), packer)
         return dict(zip(names, arrays, strict=True))
 
     def render(self, world: int) -> Array:
-        with self._guarded():
+        with self.guard:
             picture = self._parse(self._ask(pb.Request(render=world)), "picture")
         return np.frombuffer(picture.rgb, np.uint8).reshape(picture.height, picture.width, 3).copy()
 

@@ -20,6 +20,7 @@ STREAM_OPTIONS = (
     ("grpc.http2.lookahead_bytes", 64 * 2**20),
     ("grpc.http2.max_frame_size", 2**24 - 1),
     ("grpc.http2.bdp_probe", 0),
+    ("grpc.minimal_stack", 1),
 )
 
 

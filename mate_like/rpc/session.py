@@ -1,6 +1,6 @@
 """The server's side of one stream: checks each request, and answers it from its own worlds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,13 +86,12 @@ class Session:
         slots = self._named(names, self.slots)
         self.wanted: Wanted = frozenset(filter(None, map(wire.wanted_by, slots)))
         self.frames = wire.Packer(slots, self.num_worlds)
-        self.frame_readers = [wire.frame_reader(slot) for slot in slots]
         return _DONE
 
     def _pack(self, packer: wire.Packer, frame: Frame) -> bytes:
-        return packer.pack([read(frame) for read in self.frame_readers])
+        return packer.pack(wire.frame_arrays(packer.slots, frame))
 
-    def _step(self, arrays: list[Array]) -> bytes:
+    def _step(self, arrays: Iterable[Array]) -> bytes:
         self._check_started("step")
         actions = wire.build_actions(len(self.readers), self.actions.slots, arrays)
         try:

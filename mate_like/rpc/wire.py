@@ -1,9 +1,9 @@
 """Frames and actions as named arrays, and those as the bytes of a message."""
 
 import functools
+import itertools
 import math
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from google.protobuf.internal.encoder import _VarintBytes  # type: ignore[attr-d
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space, Tree, per_agent
-from mate_like.core.errors import SimulatorError
+from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import GameSpec
+from mate_like.rpc.protocol import MAX_MESSAGE_BYTES
 
 _FIRST_FIELD = b"\x0a"  # the tag of `Request.step` and of `Reply.arrays`
 _PENDING = np.empty(0, bool)
@@ -93,65 +94,79 @@ class Packer:
     """
 
     def __init__(self, slots: Sequence[Slot], rows: int) -> None:
-        self.slots = slots
-        self.places: list[tuple[tuple[int, ...], np.dtype[Any], int, bytes]] = []
-        self.size = 0
-        for slot in slots:
-            size = rows * row_bytes([slot])
-            self.places.append(((rows, *slot.shape), slot.dtype, self.size, bytes(-size % 8)))
-            self.size += size + -size % 8
+        self.slots, self.rows = slots, rows
+        self.names = [slot.name for slot in slots]
+        sizes = (rows * row_bytes([slot]) for slot in slots)
+        *offsets, self.size = itertools.accumulate((n + -n % 8 for n in sizes), initial=0)
+        if self.size >= MAX_MESSAGE_BYTES - 16:
+            raise ConfigError(f"{self.size:,} bytes of arrays are past gRPC's limit of 2 GiB.")
+        formats = [(slot.dtype, (rows, *slot.shape)) for slot in slots]
+        layout = {"names": self.names, "formats": formats, "offsets": offsets}
+        self.record = np.dtype({**layout, "itemsize": self.size})  # type: ignore[call-overload]
         self.head: bytes = _FIRST_FIELD + _VarintBytes(self.size)
+        self.length = len(self.head) + self.size
 
-    def pack(self, arrays: Sequence[Array]) -> bytes:
-        parts: list[Any] = [self.head]
-        for index, (shape, dtype, _, padding) in enumerate(self.places):
-            array = np.ascontiguousarray(arrays[index], dtype)
+    @functools.cached_property
+    def _outgoing(self) -> tuple[bytearray, list[tuple[Array, tuple[int, ...]]]]:
+        message = bytearray(self.head + bytes(self.size))
+        whole = np.ndarray((), self.record, message, len(self.head))
+        return message, [(whole[name], whole[name].shape) for name in self.names]
+
+    def pack(self, arrays: Iterable[Array]) -> bytes:
+        message, places = self._outgoing
+        for (place, shape), array in zip(places, arrays):  # noqa: B905 - one for each slot
             if array.shape != shape:
-                name = self.slots[index].name
+                name = self.names[[each is place for each, _ in places].index(True)]
                 raise SimulatorError(
                     f"'{name}' has shape {array.shape}, but its spec says {shape}."
                 )
-            parts += array, padding
-        return b"".join(parts)
+            place[...] = array
+        return bytes(message)
 
-    def unpack(self, message: bytes) -> list[Array] | None:
+    def unpack(self, message: bytes) -> Iterator[Array] | None:
         """Writable arrays, or None if the message is anything else."""
-        if len(message) != len(self.head) + self.size or not message.startswith(self.head):
+        if len(message) != self.length or not message.startswith(self.head):
             return None
-        data = np.frombuffer(message, np.uint8, -1, len(self.head)).copy()
-        return [np.ndarray(shape, dtype, data, offset) for shape, dtype, offset, _ in self.places]
+        data = bytearray(memoryview(message)[len(self.head) :])
+        return map(np.ndarray((), self.record, data).__getitem__, self.names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packer, (self.slots, self.rows)
 
 
-def frame_reader(slot: Slot) -> Callable[[Frame], Array]:
-    def read(frame: Frame) -> Array:
-        value = getattr(frame if slot.team is None else frame.teams[slot.team], slot.attribute)
-        for key in slot.keys:
+def frame_arrays(slots: Sequence[Slot], frame: Frame) -> Iterator[Array]:
+    for _, shape, _, team, attribute, keys in slots:
+        value = getattr(frame if team is None else frame.teams[team], attribute)
+        for key in keys:
             value = value[key]
-        return per_agent(value, *slot.shape) if repeats else value
-
-    repeats = slot.attribute == "reward" and slot.shape != ()
-    return read
+        yield per_agent(value, *shape) if shape and attribute == "reward" else value
 
 
-def build_frame(num_teams: int, slots: Sequence[Slot], arrays: Sequence[Array]) -> Frame:
-    unset: Any = None
-    frame = Frame([TeamFrame(None, unset) for _ in range(num_teams)], unset, unset, over=_PENDING)
-    for (_, _, _, team, attribute, keys), array in zip(slots, arrays, strict=True):
-        owner = frame if team is None else frame.teams[team]
-        setattr(
-            owner, attribute, _with_leaf(getattr(owner, attribute), keys, array) if keys else array
-        )
-    frame.over = frame.terminated | frame.truncated
+def build_frame(num_teams: int, slots: Sequence[Slot], arrays: Iterable[Array]) -> Frame:
+    teams = [TeamFrame(None, _PENDING, {}) for _ in range(num_teams)]
+    frame = Frame(teams, _PENDING, _PENDING, {}, {})
+    for (_, _, _, team, attribute, keys), array in zip(slots, arrays):  # noqa: B905
+        owner = frame if team is None else teams[team]
+        if not keys:
+            setattr(owner, attribute, array)
+        elif attribute != "observation":
+            getattr(owner, attribute)[keys[0]] = array
+        else:
+            teams[team or 0].observation = _with_leaf(teams[team or 0].observation, keys, array)
     return frame
 
 
-def action_arrays(slots: Sequence[Slot], actions: Sequence[Tree]) -> list[Array]:
-    return [functools.reduce(operator.getitem, s.keys, actions[s.team or 0]) for s in slots]
+def action_arrays(slots: Sequence[Slot], actions: Sequence[Tree]) -> Iterator[Array]:
+    for slot in slots:
+        value = actions[slot.team or 0]
+        for key in slot.keys:
+            value = value[key]
+        yield value
 
 
-def build_actions(num_teams: int, slots: Sequence[Slot], arrays: Sequence[Array]) -> list[Tree]:
+def build_actions(num_teams: int, slots: Sequence[Slot], arrays: Iterable[Array]) -> list[Tree]:
     actions: list[Tree] = [None] * num_teams
-    for slot, array in zip(slots, arrays, strict=True):
+    for slot, array in zip(slots, arrays):  # noqa: B905
         team = slot.team or 0
         actions[team] = _with_leaf(actions[team], slot.keys, array) if slot.keys else array
     return actions

@@ -70,7 +70,7 @@ def cameras_look(
 @inline
 def mark_tracked(targets: Array, sights: Array) -> None:
     for index in range(len(targets)):
-        tracked = False
+        tracked = 0
         for row in range(len(targets), len(sights)):
             tracked |= sights[row, index]
         targets[index].is_tracked = tracked

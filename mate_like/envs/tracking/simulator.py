@@ -52,7 +52,9 @@ class TrackingSimulator(Simulator):
         }
         columns = sum(self.counts) + LANES
         places = np.zeros((num_worlds, 3, columns))
-        self.sights = np.zeros((num_worlds, targets + cameras, columns), bool)
+        self.sights = np.zeros(
+            (num_worlds, targets + cameras, columns), np.uint8
+        )  # quicker to pass than bool
         public_size = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
         public = np.zeros((num_worlds, public_size), np.float32)
         self.entities = self.worlds, self.cameras, self.targets, self.obstacles
@@ -108,9 +110,12 @@ class TrackingSimulator(Simulator):
             TeamFrame(cameras if shapes[0] else None, lost, camera_info),
             TeamFrame(targets if shapes[1] else None, won, target_info),
         ]
-        info = {}
-        for name in METRICS:
-            info[name] = outcomes[name]
+        info = {
+            "coverage_rate": outcomes["coverage_rate"],
+            "real_coverage_rate": outcomes["real_coverage_rate"],
+            "mean_transport_rate": outcomes["mean_transport_rate"],
+            "num_delivered_cargoes": outcomes["num_delivered_cargoes"],
+        }
         frame = Frame(teams, outcomes["terminated"], outcomes["truncated"], info, {}, over)
         for name in plan.fields:
             frame.fields[name] = self._field(name, chosen, frame)
@@ -131,7 +136,7 @@ class TrackingSimulator(Simulator):
             return frame.info[name].copy()
         if name.endswith("_view_mask"):
             viewer, kind, *_ = name.split("_")
-            return np.array(self.sights[rows, self.spans[viewer], self.spans[kind]])
+            return np.array(self.sights[rows, self.spans[viewer], self.spans[kind]]).view(bool)
         if detail == "own_state":
             return np.array(frame.teams[team == "target"].observation[..., : OWN_STATE[team]])
         agents = self.cameras if team == "camera" else self.targets
@@ -159,7 +164,7 @@ class _Plan:
         self.row_shapes = shapes
         self.shapes = self.shapes_for(num_worlds)
         self.fields = sorted(wanted & spec.fields.keys() - {name for _, name in self.brief})
-        self.sights = any(name.startswith(("target_", "target.observation")) for name in wanted)
+        self.sights = sum(name.startswith(("target_", "target.observation")) for name in wanted)
 
     def shapes_for(self, rows: int) -> list[tuple[int, ...] | None]:
         return [shape and (rows, *shape) for shape in self.row_shapes]

@@ -17,7 +17,7 @@ def play(
     camera_actions: Array,
     target_actions: Array,
     num_obstacles: int,
-    with_target_sights: bool,
+    with_target_sights: int,
     outcomes: Array,
     over: Array,
     camera_observations: Array,
