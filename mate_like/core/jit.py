@@ -32,8 +32,8 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def view(function: Function) -> Function:
-    """Like `inline`, for a function that returns part of an array: it is pasted into callers."""
+def pasted(function: Function) -> Function:
+    """Like `inline`, but pasted into callers, so it can return slices and take constants."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

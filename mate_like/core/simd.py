@@ -99,10 +99,8 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def copy_or_clear(
-    _: Any, keep: Any, width: Any, source: Any, start: Any, destination: Any, at: Any
-) -> Any:
-    """`destination[at:][:width] = source[start:][:width] if keep else 0`, with no branch.
+def copy_or_clear(_: Any, keep: Any, width: Any, source: Any, destination: Any, start: Any) -> Any:
+    """`destination[start:][:width] = source[start:][:width] if keep else 0`, with no branch.
 
     `width` is a constant, and both arrays are contiguous float32.
     """
@@ -112,9 +110,9 @@ def copy_or_clear(
     vector = ir.VectorType(_INDEX, width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values = builder.load(_address(context, builder, source, arguments[2:4], vector), align=4)
-        mask = _repeated(builder, builder.sext(arguments[0], _INDEX), vector)
-        address = _address(context, builder, destination, arguments[4:], vector)
-        builder.store(builder.and_(values, mask), address, align=4)
+        keep, _, values, out, at = arguments
+        values = builder.load(_address(context, builder, source, (values, at), vector), align=4)
+        values = builder.and_(values, _repeated(builder, builder.sext(keep, _INDEX), vector))
+        builder.store(values, _address(context, builder, destination, (out, at), vector), align=4)
 
-    return types.void(types.boolean, width, source, types.intp, destination, types.intp), generate
+    return types.void(types.boolean, width, source, destination, types.intp), generate

@@ -5,7 +5,7 @@ An observation copies from it the blocks that the agent sees.
 """
 
 from mate_like.core.arrays import Array
-from mate_like.core.jit import Record, inline
+from mate_like.core.jit import Record, inline, pasted
 from mate_like.core.simd import copy_or_clear
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.records import (
@@ -97,17 +97,19 @@ def write_entities(out: Array, is_camera: bool, counts: Counts, public: Array, s
     to_cameras = middle + obstacles if is_camera else first
     to_targets = first if is_camera else middle + obstacles
 
-    for index in range(num_targets):
-        start, end = cameras + obstacles + TARGET_BLOCK * index, to_targets + TARGET_BLOCK * index
-        copy_or_clear(sees[index], TARGET_BLOCK, public, start, out, end)
-    sees = sees[num_targets:]
-    for index in range(num_cameras):
-        block = CAMERA_BLOCK * index
-        copy_or_clear(sees[index], CAMERA_BLOCK, public, block, out, to_cameras + block)
-    sees = sees[num_cameras:]
-    for index in range(num_obstacles):
-        block = OBSTACLE_BLOCK * index
-        copy_or_clear(sees[index], OBSTACLE_BLOCK, public, cameras + block, out, middle + block)
+    _copy_seen(sees[:num_targets], TARGET_BLOCK, public[cameras + obstacles :], out[to_targets:])
+    _copy_seen(sees[num_targets:][:num_cameras], CAMERA_BLOCK, public, out[to_cameras:])
+    sees = sees[num_targets + num_cameras :][:num_obstacles]
+    _copy_seen(sees, OBSTACLE_BLOCK, public[cameras:], out[middle:])
+
+
+@pasted
+def _copy_seen(sees: Array, width: int, blocks: Array, out: Array) -> None:
+    last = len(sees) - 1
+    for index in range(last):  # 8 values are one instruction; the next block overwrites the excess
+        copy_or_clear(sees[index], 8, blocks, out, width * index)
+    if last >= 0:
+        copy_or_clear(sees[last], width, blocks, out, width * last)
 
 
 @inline

@@ -2,7 +2,7 @@
 
 from mate_like.core.arrays import Array
 from mate_like.core.geometry import bearing, length
-from mate_like.core.jit import Record, inline, view
+from mate_like.core.jit import Record, inline, pasted
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.records import (
     CAMERA_BLOCK,
@@ -18,12 +18,12 @@ from mate_like.envs.tracking.records import (
 SIZES = {"num_cameras": "i2", "num_targets": "i2", "num_obstacles": "i2"}
 
 
-@view
+@pasted
 def own_state(observation: Array) -> Array:
     return observation[HEADER:]
 
 
-@view
+@pasted
 def target_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
     start = HEADER + CAMERA_PRIVATE
     if not is_camera:
@@ -31,7 +31,7 @@ def target_block(me: Record, observation: Array, is_camera: bool, index: int) ->
     return observation[start + TARGET_BLOCK * index :][:TARGET_BLOCK]
 
 
-@view
+@pasted
 def camera_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
     start = HEADER + TARGET_PRIVATE
     if is_camera:
@@ -39,7 +39,7 @@ def camera_block(me: Record, observation: Array, is_camera: bool, index: int) ->
     return observation[start + CAMERA_BLOCK * index :][:CAMERA_BLOCK]
 
 
-@view
+@pasted
 def obstacle_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
     start = HEADER + TARGET_PRIVATE + CAMERA_BLOCK * me.num_cameras
     if is_camera:
