@@ -6,7 +6,7 @@ PROTOS := $(wildcard mate_like/*/*.proto)
 .PHONY: demo test lint proto check-proto
 
 demo: .venv/installed
-	$(BIN)/mate-like evaluate
+	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2

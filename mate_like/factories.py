@@ -1,8 +1,9 @@
 """Makes environments from ids. Every factory takes the same options."""
 
 import contextlib
+import itertools
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from gymnasium.vector import AutoresetMode
 
 from mate_like.adapters.evaluation import Evaluation, play_episodes
 from mate_like.adapters.vector import VectorAdapter
+from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, did_you_mean, import_extra
 from mate_like.wrappers.base import Env, Wrapper
@@ -71,10 +73,31 @@ def evaluate(
     episodes are done.
     """
     episodes, seed = whole_number("episodes", episodes, 1, 10**8), whole_number("seed", seed, 0)
-    worlds = _EVALUATION_WORLDS if num_envs is None else whole_number("num_envs", num_envs, 1)
+    if num_envs is None:
+        num_envs = 1 if options.get("render_mode") == "human" else _EVALUATION_WORLDS
+    worlds = whole_number("num_envs", num_envs, 1)
     batch = {**options, "seat": None, "num_worlds": min(worlds, episodes)}
     with contextlib.closing(build_env(**find_spec(id, batch).kwargs)) as env:
         return play_episodes(Spectator(env, agents or {}), episodes, seed, progress)
+
+
+def watch(
+    id: str = "MultiAgentTracking-v0",
+    agents: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    **options: Any,
+) -> Iterator[Array]:
+    """The pictures of one episode between `agents`, or of its first `steps`."""
+    single = {**options, "seat": None, "render_mode": "rgb_array"}
+    with contextlib.closing(build_env(**find_spec(id, single).kwargs)) as env:
+        seat = Spectator(env, agents or {})
+        frame = seat.begin(seat.core.request(seed, None))
+        for step in itertools.count():
+            yield seat.picture(0)
+            if step == steps or frame.over[0]:
+                break
+            frame = seat.advance([None] * len(frame.teams))
 
 
 def build_env(

@@ -10,9 +10,6 @@ import mate_like as mate
 
 RECORDINGS = "2v4-0", "4v8-9", "8v8-9", "navigation"
 MATCHUPS = [json.loads(line) for line in (DATA / "matchups.jsonl").read_text().splitlines()]
-MATCHUPS = [
-    m for m in MATCHUPS if {m["camera"], m["target"]} <= {"greedy", "random"} and m["communication"]
-]
 
 
 def replay(make_vec, name, wrappers=()):
@@ -56,6 +53,8 @@ def test_transitions_agree(make_vec):
 @pytest.mark.parametrize(
     ("suffix", "wrappers", "tolerance"),
     [
+        ("enhanced", [mate.EnhancedObservation], 1e-3),
+        ("shared", [mate.SharedFieldOfView], 1e-3),
         ("relative", [mate.RelativeCoordinates], 1e-3),
         ("relative_rescaled", [mate.RelativeCoordinates, mate.RescaledObservation], 1e-6),
     ],
@@ -89,3 +88,13 @@ def test_matchups_are_within_three_and_a_half_standard_errors(m):
         ours = "num_delivered_cargoes" if theirs == "delivered" else theirs
         error = np.hypot(result.stderr(ours), m[theirs]["stderr"])
         assert abs(result.mean(ours) - m[theirs]["mean"]) <= 3.5 * error, theirs
+
+
+def test_soft_coverage_agrees(make_vec):
+    errors = []
+    for name in RECORDINGS:
+        env, data, _ = replay(make_vec, name)
+        errors.append(np.abs(env.read("soft_coverage") - data["soft_coverage"]).ravel())
+    errors = np.concatenate(errors)
+    assert np.median(errors) < 0.01
+    assert np.quantile(errors, 0.99) < 0.2

@@ -31,7 +31,7 @@ def test_the_checker_passes_without_warnings(id):
     [*((id, DummyVecEnv) for id in READY), (READY[0], SubprocVecEnv), (READY[3], SubprocVecEnv)],
 )
 def test_ppo_trains_through_gym_make(id, kind, closing):
-    options = {"config": {"max_episode_steps": 20}, "render_mode": None}
+    options = {"config": {"max_episode_steps": 20}}
     env = closing(make_vec_env(f"mate_like:{id}", 2, vec_env_cls=kind, env_kwargs=options))
     model = PPO("MlpPolicy", env, n_steps=32, batch_size=32, n_epochs=1, seed=0).learn(64)
     assert [episode["l"] for episode in model.ep_info_buffer] == [20, 20]

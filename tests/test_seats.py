@@ -38,7 +38,7 @@ def test_python_agents_work_in_every_seat(make_vec, seat):
     assert assert_world_matches(make_vec("MATE-v0", 3, **options), mate.make(**options), 2, 20) == 2
 
 
-@pytest.mark.parametrize("name", ["Random", "Greedy"])
+@pytest.mark.parametrize("name", ["Random", "Naive", "Greedy", "Heuristic", "Mixture"])
 @pytest.mark.parametrize("seat", range(4))
 def test_a_compiled_team_equals_its_agents_one_by_one(name, seat):
     kinds = getattr(mate, f"{name}CameraAgent"), getattr(mate, f"{name}TargetAgent")
@@ -50,7 +50,7 @@ def test_a_compiled_team_equals_its_agents_one_by_one(name, seat):
         )
         for camera, target in (kinds, map(in_python, kinds))
     )
-    actions = sampled(compiled.action_space, 150)
+    actions = sampled(compiled.action_space, 120)
     assert_same(rollout(python, actions), rollout(compiled, actions))
 
 

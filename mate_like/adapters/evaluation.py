@@ -94,6 +94,8 @@ def play_episodes(
                 begun += len(again)
                 for total in totals.values():
                     total[again] = 0
+        if env.core.render_mode == "human":
+            env.render()
         if watch is not None:
             watch(finished)
     dtypes = {"length": "int64"} | {name: field.dtype for name, field in game.info.items()}

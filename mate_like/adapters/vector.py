@@ -30,12 +30,19 @@ class VectorAdapter(VectorEnv[Any, Any, Any]):
         self.num_envs = self.batch.core.num_worlds
         self.metadata = {**env.metadata, "autoreset_mode": autoreset_mode}
         self.render_mode = env.render_mode
-        self.single_observation_space = env.observation_space
-        self.single_action_space = env.action_space
-        self.observation_space = batch_space(env.observation_space, self.num_envs)
-        self.action_space = batch_space(env.action_space, self.num_envs)
+        self._take_spaces()
         self.ended = np.empty(0, np.intp)  # worlds that the next step restarts
         self.latest: Frame | None = None
+
+    def _take_spaces(self) -> None:
+        self.single_observation_space = self.env.observation_space
+        self.single_action_space = self.env.action_space
+        self.observation_space = batch_space(self.env.observation_space, self.num_envs)
+        self.action_space = batch_space(self.env.action_space, self.num_envs)
+
+    def load_config(self, config: Any = None, **overrides: Any) -> None:
+        self.batch.top.load_config(config, **overrides)
+        self._take_spaces()
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
         options = dict(options or {})
@@ -79,8 +86,9 @@ class VectorAdapter(VectorEnv[Any, Any, Any]):
         worlds = frame.over.nonzero()[0]
         presenter = self.batch.top.presenter
         last_rows = presenter.show(frame.take(worlds))[0]
-        final_info = _with_masks(presenter.show(frame)[-1], frame.over.copy())
+        final_info = _with_masks(presenter.show(frame)[-1], frame.over.copy(), np.copy)
         frame.begin(worlds, self.batch.restart(worlds))
+        frame.messages = [each for each in frame.messages or () if not frame.over[each.world]]
         step = self._show(frame)
         final = np.full(self.num_envs, None, object)
         for row, world in enumerate(worlds.tolist()):
@@ -96,7 +104,7 @@ class VectorAdapter(VectorEnv[Any, Any, Any]):
         self.latest = frame
         *values, info = self.batch.top.presenter.show(frame)
         if self.render_mode == "human":
-            self.env.render()
+            self.batch.top.render()
         return *values, _with_masks(info, np.ones(self.num_envs, bool))  # type: ignore[return-value]
 
     def render(self, world: int | None = None) -> Any:
@@ -114,10 +122,12 @@ class VectorAdapter(VectorEnv[Any, Any, Any]):
         return self.env.get_wrapper_attr(name)
 
 
-def _with_masks(info: Info, mask: Array) -> Info:
+def _with_masks(info: Info, mask: Array, copy: Any = None) -> Info:
     """Gymnasium's convention: beside each key, `_key` says which worlds have it."""
     masked = {}
     for name, values in info.items():
-        masked[name] = _with_masks(values, mask) if type(values) is dict else values
+        if type(values) is dict:
+            values = _with_masks(values, mask, copy)
+        masked[name] = copy(values) if copy and isinstance(values, np.ndarray) else values
         masked["_" + name] = mask
     return masked

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from mate_like.core.arrays import Space
+from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
 from mate_like.core.infos import Info
 from mate_like.core.layer import Layer
@@ -50,7 +50,7 @@ class AgentBase(ABC):
         AgentBase.seed(self, seed)
 
     def seed(self, seed: int | None = None) -> list[int]:
-        """A seat calls this before each episode, with a seed drawn from the episode's own."""
+        """In a seat, this is combined with each episode's own seed."""
         self.given_seed = None if seed is None else whole_number("seed", seed, 0)
         self._stream = secrets.randbits(64) if seed is None else int(seed) % 2**64
         self._generator = None
@@ -90,6 +90,7 @@ class AgentBase(ABC):
         twin = copy.deepcopy(self)
         self.next_seed()
         twin.seed(self._stream ^ 1)
+        twin.given_seed = self.given_seed
         return twin
 
     def spawn(self, num_agents: int) -> list[Self]:
@@ -106,6 +107,31 @@ class AgentBase(ABC):
         self.world = world
         self.observation_space = team.observation_space
         self.action_space = copy.deepcopy(team.action_space)
+
+    def team_keys(self, keys: Array) -> Array:
+        """What a team of this agent makes of episodes' keys. Member i's seed is that plus i."""
+        return derive(keys, "agents", self.given_seed)
+
+    def begin_episode(self, key: Array) -> None:
+        """A seat reseeds the agent from the episode's key, an array of one, before `reset`."""
+        given = self.given_seed
+        self.seed((int(self.team_keys(key)[0]) + self.index) % 2**64)
+        self.given_seed = given
+
+    def has_python_beyond(self, built_in: type) -> bool:
+        """Whether a user's subclass, or this very object, adds or replaces a method."""
+        users = [
+            each for each in type(self).__mro__ if not each.__module__.startswith("mate_like.")
+        ]
+        return any(
+            name != "__init__" and (callable(value) or isinstance(value, property))
+            for members in [
+                vars(self),
+                *(vars(each) for each in users if each not in built_in.__mro__),
+            ]
+            for name, value in members.items()
+            if not isinstance(value, AgentBase)
+        )
 
     def crew(self, env: Layer, team: TeamView) -> "Crew":
         """What plays copies of this agent in all of a seat's worlds."""

@@ -119,19 +119,9 @@ class CompiledAgent(AgentBase):
         return {name: getattr(self, name) for name in self.SETTINGS}
 
     def crew(self, env: Layer, team: TeamView) -> Crew:
-        if env.view.channel is Channel.PYTHON or self._has_python_of_its_own():
+        if env.view.channel is Channel.PYTHON or self.has_python_beyond(CompiledAgent):
             return super().crew(env, team)
         return CompiledCrew(self, env, team)
-
-    def _has_python_of_its_own(self) -> bool:
-        ancestors = type(self).__mro__
-        built_in = next(each for each in ancestors if "SCRIPT" in vars(each)).__mro__
-        additions = [vars(self), *(vars(each) for each in ancestors if each not in built_in)]
-        return any(
-            name != "__init__" and (callable(value) or isinstance(value, property))
-            for members in additions
-            for name, value in members.items()
-        )
 
     def reset(self, observation: Any) -> None:
         super().reset(observation)
@@ -199,13 +189,16 @@ class CompiledCrew(Crew):
         super().__init__(agent, env, team)
         self.source = f"{team.name}.{agent.READS}"
         self.core = env.core
+        self.has_channel = env.view.channel is not Channel.OPEN
         self.inbox: list[Mail] = []
         shapes, threads = agent.shapes(env.view.game), self.core.simulator.threads
         self.squad = Squad(agent, shapes, self.num_worlds, team.size, threads)
 
-    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
-        super().begin(worlds, frame, present)
-        own = {"rng": self.seeds(frame), "index": np.arange(self.team.size), "present": present}
+    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
+        super().begin(worlds, frame, keys, present)
+        indices = np.arange(self.team.size, dtype=np.uint64)
+        seeds = self.agent.team_keys(keys)[:, None] + indices
+        own = {"rng": seeds, "index": indices, "present": present}
         self.squad.clear(worlds, **self.agent.settings(), **own)
         self.inbox[:] = [mail.without(worlds) for mail in self.inbox]
         resting = np.ones(self.num_worlds, bool)
@@ -213,7 +206,7 @@ class CompiledCrew(Crew):
         self.squad.run(phase.RESET, resting, self.observation)
 
     def act(self, deterministic: bool | None) -> Array:
-        if self.env.view.channel or self.core.mailbox.unread:
+        if self.has_channel or self.core.mailbox.unread or self.core.listeners:
             return self._act_by_rounds()
         actions, for_user = self.squad.run(phase.WHOLE_STEP, self.over, self.observation)
         if for_user:
@@ -222,13 +215,16 @@ class CompiledCrew(Crew):
         return actions
 
     def _act_by_rounds(self) -> Array:
-        for is_response, phases in enumerate([phase.OBSERVE | phase.REQUEST, phase.RESPOND]):
-            if self.squad.run(phases, self.over, self.observation)[1]:
-                mail = self.squad.collect(self.team.index, bool(is_response))
-                mail.inbox = self.inbox
-                self.env.post(mail)
-            self._receive(bool(is_response))
-        return self.squad.run(phase.ACT, self.over, self.observation)[0]
+        pending = phase.OBSERVE
+        for is_response, sending in [(False, phase.REQUEST), (True, phase.RESPOND)]:
+            if self.squad.layouts[is_response]:
+                if self.squad.run(pending | sending, self.over, self.observation)[1]:
+                    mail = self.squad.collect(self.team.index, is_response)
+                    mail.inbox = self.inbox
+                    self.env.post(mail)
+                self._receive(is_response)
+                pending = 0
+        return self.squad.run(pending | phase.ACT, self.over, self.observation)[0]
 
     def _receive(self, is_response: bool) -> None:
         present, mailbox = self.squad.memory["present"], self.core.mailbox

@@ -13,7 +13,6 @@ from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import Info, agent_infos
 from mate_like.core.layer import Layer
-from mate_like.core.randomness import derive
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView
 
@@ -33,7 +32,7 @@ class Crew(ABC):
     def wanted(self) -> Wanted:
         return frozenset([self.source])
 
-    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
+    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
         """Start new episodes. `present` marks, in each of these worlds, the agents to play."""
         rows = self.perceive(frame)
         if len(worlds) == self.num_worlds:
@@ -53,11 +52,6 @@ class Crew(ABC):
         observation = frame.teams[self.team.index].observation
         return frame.fields[self.source] if observation is None else observation
 
-    def seeds(self, frame: Frame) -> Array:
-        """Each agent's seed for the episodes that `frame` begins."""
-        keys = derive(frame.keys, "agents", self.team.name, self.agent.given_seed)
-        return keys[:, None] + np.arange(self.team.size, dtype=np.uint64)
-
 
 class PythonCrew(Crew):
     """Calls one copy of the agent for each seat in each world, through the `group_*` helpers."""
@@ -74,15 +68,15 @@ class PythonCrew(Crew):
         self.reader = ActionReader(who, self.own_action_space, shape, shape)
         self.wrapped_reader = ActionReader(who, team.action_space, shape, shape)
 
-    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
-        super().begin(worlds, frame, present)
-        infos, seeds = agent_infos(frame, self.team, self.ordinary_info), self.seeds(frame).tolist()
+    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
+        super().begin(worlds, frame, keys, present)
+        infos = agent_infos(frame, self.team, self.ordinary_info)
         for row, world in enumerate(worlds.tolist()):
             indices = np.flatnonzero(present[row]).tolist()
             self.playing[world] = agents = [self._copies(world)[index] for index in indices]
             self.infos[world] = infos[row]
             for agent in agents:
-                agent.seed(seeds[row][agent.index])
+                agent.begin_episode(keys[row : row + 1])
             group_reset(agents, self._rows(world))
 
     def _copies(self, world: int) -> list[AgentBase]:

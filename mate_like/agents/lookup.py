@@ -8,7 +8,7 @@ from mate_like.agents.base import AgentBase
 from mate_like.core.errors import ConfigError, did_you_mean
 
 
-def find_agent(agent: Any, team: str, built_in: Mapping[str, str], **arguments: Any) -> AgentBase:
+def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: Any) -> AgentBase:
     """`agent` is an agent, its class, `module:Class`, or a name in `built_in`."""
     if isinstance(agent, str):
         if ":" not in agent and agent.lower() not in built_in:
@@ -24,7 +24,7 @@ def find_agent(agent: Any, team: str, built_in: Mapping[str, str], **arguments: 
             raise ConfigError(f"Cannot make {agent.__name__}({arguments}): {error}") from error
     if not isinstance(agent, AgentBase):
         raise ConfigError(f"The {team} agent must derive from AgentBase, but is {agent!r}.")
-    if agent.TEAM not in (None, team):
+    if team is not None and agent.TEAM not in (None, team):
         raise ConfigError(
             f"{type(agent).__name__} is a {agent.TEAM} agent, and cannot take a {team} seat."
         )

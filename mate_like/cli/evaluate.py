@@ -3,6 +3,7 @@
 import json
 import math
 import pkgutil
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -16,9 +17,18 @@ from mate_like.core.errors import ConfigError
 if TYPE_CHECKING:
     from mate_like.adapters.evaluation import Evaluation
 
+_DEFAULTS = {
+    "--enhanced-observation": "both",
+    "--shared-field-of-view": "both",
+    "--no-communication": "both",
+    "--render-communication": "20",
+}
+
 AgentName = Annotated[
     str | None, typer.Option(help="A built-in name, or module:Class.", show_default="greedy")
 ]
+Teams = Annotated[str, typer.Option(metavar="[TEAM]", help="For both teams, camera or target.")]
+Levels = Annotated[int | None, typer.Option(help="Let your own agent give discrete actions.")]
 Arguments = Annotated[str, typer.Option(help="The agent's arguments, as a JSON object.")]
 
 
@@ -32,10 +42,25 @@ def evaluate(
     episodes: int = 100,
     seed: Annotated[int, typer.Option(help="Episode k is the first one of seed + k.")] = 0,
     simulator: Annotated[str, typer.Option(help="local, grpc, or grpc://host:port.")] = "local",
+    enhanced_observation: Teams = "none",
+    shared_field_of_view: Teams = "none",
+    no_communication: Teams = "none",
+    camera_discrete_levels: Levels = None,
+    target_discrete_levels: Levels = None,
+    render: Annotated[bool, typer.Option(help="Watch the episodes in a window.")] = False,
+    render_communication: Annotated[
+        int, typer.Option(metavar="[STEPS]", help="Draw messages as arrows that last this long.")
+    ] = 0,
+    video: Annotated[
+        Path | None, typer.Option(help="Record the first episode: .gif or .mp4.")
+    ] = None,
+    video_steps: Annotated[int, typer.Option(min=1, help="The most steps to record.")] = 600,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Play agents against each other, and print means with 95% confidence intervals."""
+    import mate_like as mate
     from mate_like import factories
+    from mate_like.adapters.video import check_video_path
     from mate_like.agents.lookup import find_agent
 
     game = pkgutil.resolve_name(factories.find_spec(id, {}).kwargs["game"])
@@ -49,6 +74,19 @@ def evaluate(
             known = game.AGENTS.get(team, {})
             agents[team] = find_agent(name or game.DEFAULT_AGENT, team, known, **arguments)
 
+    requested = [
+        (mate.EnhancedObservation, enhanced_observation),
+        (mate.SharedFieldOfView, shared_field_of_view),
+        (mate.NoCommunication, no_communication),
+        (mate.DiscreteCamera, camera_discrete_levels),
+        (mate.DiscreteTarget, target_discrete_levels),
+        (mate.RenderCommunication, render_communication or None),
+    ]
+    wrappers = [mate.WrapperSpec(*pair) for pair in requested if pair[1] not in (None, "none")]
+    options: dict[str, Any] = {"config": config, "simulator": simulator, "wrappers": wrappers}
+    if video is not None:
+        check_video_path(video)
+
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(
@@ -61,13 +99,26 @@ def evaluate(
             episodes,
             seed,
             progress=lambda finished: bar.update(task, completed=finished),
-            config=config,
-            simulator=simulator,
+            render_mode="human" if render else None,
+            **options,
         )
     if as_json:
         print(_as_json(result))
     else:
         Console().print(_as_table(result, f"{config or id}, {episodes:,} episodes"))
+    if video is not None:
+        with console.status("Recording"):
+            mate.save_video(mate.watch(id, agents, seed, video_steps, **options), video)
+        console.print(Text(f"Wrote {video}"))
+
+
+def with_default_values(arguments: list[str]) -> list[str]:
+    """As in MATE, some options may be given without a value."""
+    completed = []
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        bare = argument in _DEFAULTS and following.startswith("-")
+        completed.append(f"{argument}={_DEFAULTS[argument]}" if bare else argument)
+    return completed
 
 
 def json_object(option: str, text: str) -> dict[str, Any]:

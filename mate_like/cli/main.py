@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from mate_like.cli.evaluate import evaluate
+from mate_like.cli.evaluate import evaluate, with_default_values
+from mate_like.cli.generate import generate
 from mate_like.cli.serve import serve
 from mate_like.core.errors import MateError
 
@@ -17,11 +18,12 @@ app = typer.Typer(
 )
 app.command()(evaluate)
 app.command()(serve)
+app.command()(generate)
 
 
 def main() -> None:
     sys.path.append("")  # `module:Class` may name a file in the current folder
     try:
-        app(prog_name="mate-like")
+        app(with_default_values(sys.argv[1:]), prog_name="mate-like")
     except MateError as error:
         sys.exit(f"error: {error}")

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, ClassVar
 
 import gymnasium
@@ -9,13 +10,14 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import one_of, whole_number
-from mate_like.core.errors import ConfigError
+from mate_like.core.errors import ConfigError, import_extra
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart, all_worlds
 from mate_like.core.messages import Mail, Mailbox
 from mate_like.core.randomness import derive
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.view import View
+from mate_like.core.window import Window
 
 
 class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
@@ -35,15 +37,24 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.num_worlds = simulator.num_worlds
         self.batched = batched or self.num_worlds > 1
         self.render_mode = render_mode
-        self.watched = False  # whether a step does more than return its values
+        self.watched = render_mode == "human"  # whether a step does more than return its values
+        self.window = Window(simulator.spec.name, simulator.spec.render_fps)
+        self.listeners: list[Any] = []  # each has `overhear(mail)`, for all that is delivered
         self.streams = np.arange(self.num_worlds, dtype=np.uint64) + secrets.randbits(63)
         self.attach(simulator)
+
+    def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
+        """A simulator for another scenario."""
+        raise ConfigError("This environment was given its simulator, and cannot make another.")
 
     def attach(self, simulator: Simulator) -> None:
         """Play on `simulator` from the next reset on."""
         self.simulator = simulator
         self.game = game = simulator.spec
-        self.metadata = {"render_modes": []}
+        modes = ["rgb_array", *["human"] * bool(find_spec("pygame"))] if game.render_fps else []
+        self.metadata = {"render_modes": modes, "render_fps": game.render_fps}
+        if self.render_mode == "human":
+            import_extra("pygame", "window")
         if self.render_mode is not None:
             one_of("render_mode", self.render_mode, self.metadata["render_modes"])
         self.state_space = game.state_space
@@ -114,6 +125,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         return frame
 
     def post(self, mail: Mail) -> None:
+        for listener in self.listeners:
+            listener.overhear(mail)
         if mail.inbox is None:
             self.mailbox.deliver(mail.contents)
         else:
@@ -135,7 +148,16 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         return self.simulator.render(world)
 
     def display(self, top: Layer, world: int) -> Array | None:
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() needs an environment made with a render_mode.")
+            return None
+        top.check_started()
+        picture = top.picture(whole_number("world", world, 0, self.num_worlds - 1))
+        if self.render_mode != "human":
+            return picture
+        self.window.show(picture)
         return None
 
     def close(self) -> None:
+        self.window.close()
         self.simulator.close()

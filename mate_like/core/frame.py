@@ -68,6 +68,14 @@ class Frame:
         if self.seat is not None:
             self.seat[worlds] = first.seat
 
+    def overwrite(self, worlds: Array, rows: "Frame") -> None:
+        """Replace these worlds' observations, info, rewards and flags."""
+        self.begin(worlds, rows)
+        for part, new in zip(self.teams, rows.teams, strict=True):
+            for name in ("reward", "terminated", "truncated"):
+                if getattr(part, name) is not None:
+                    getattr(part, name)[worlds] = getattr(new, name)
+
     def clear_outcome(self, worlds: Array) -> None:
         """Make it as if these worlds had just been reset: no reward, and nothing ended."""
         self.over = self.over.copy()
@@ -80,8 +88,8 @@ class Frame:
 
 
 def _with_rows(info: dict[str, Array], worlds: Array, rows: dict[str, Array]) -> dict[str, Array]:
-    # Copies, because an entry may be the same array as a reward.
-    merged = {name: values.copy() for name, values in info.items()}
+    # An entry may be the same array as a reward, which must keep its values.
+    merged = {name: values.copy() if values.ndim < 3 else values for name, values in info.items()}
     for name, values in rows.items():
         merged[name][worlds] = values
     return merged

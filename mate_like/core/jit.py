@@ -32,6 +32,11 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def allocating(function: Function) -> Function:
+    """Like `inline`, for the rare function that needs arrays of its own."""
+    return cast(Function, register_jitable(**{**_OPTIONS, "_nrt": True})(function))
+
+
 def pasted(function: Function) -> Function:
     """Like `inline`, but pasted into callers, so it can return slices and take constants."""
     return cast(Function, numba.njit(inline="always")(function))

@@ -5,7 +5,7 @@ that the user calls translates to and from Gymnasium's values, once per step.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +64,9 @@ class Layer(ABC):
     def picture(self, world: int) -> Array:
         """Draw one world."""
 
+    def refresh(self) -> None:  # noqa: B027 - the base environment is always current
+        """Catch up with a scenario that was loaded below."""
+
     def show_as(self, view: View) -> None:
         """Take on the spaces and attributes that follow from `view`."""
         self.view = view
@@ -85,6 +88,7 @@ class Layer(ABC):
 
     def begin(self, request: Restart, wanted: Wanted = frozenset()) -> Frame:
         """Restart as the top of the stack, which decides what the simulator computes."""
+        self.refresh()
         everywhere = len(request.worlds) == self.core.num_worlds
         if not everywhere:
             self.check_started()
@@ -94,14 +98,17 @@ class Layer(ABC):
         except BaseException:
             self.core.served = []
             raise
-        self.mark_started()
+        if everywhere:
+            for layer in self.layers():
+                layer.started = True
         return frame
 
-    def mark_started(self) -> None:
-        self.started = True
+    def layers(self) -> "Iterator[Layer]":
+        """This layer and those below it."""
+        yield self
 
     def check_started(self) -> None:
-        if not (self.started and self.core.started):
+        if not (self.started and self.core.started and self.view.game is self.core.game):
             raise ResetNeededError("The environment has no episode yet: call reset() first.")
 
     # For users
@@ -136,9 +143,24 @@ class Layer(ABC):
     def render(self, world: int = 0) -> Any:
         return self.core.display(self, world)
 
+    def load_config(self, config: Any = None, **overrides: Any) -> None:
+        """Switch this layer and all below it to another scenario. A `reset` must follow."""
+        layers = list(self.layers())
+        before = [dict(vars(layer)) for layer in layers]
+        old = self.core.simulator
+        try:
+            self.core.attach(self.core.build(config, overrides))
+            self.refresh()
+        except BaseException:  # the episode under way can go on
+            for layer, attributes in zip(layers, before, strict=True):
+                vars(layer).clear()
+                vars(layer).update(attributes)
+            raise
+        old.close()
+
     def send_messages(self, messages: Message | Iterable[Message]) -> None:
         """Send messages to teammates. If one of them is wrong, none is sent."""
-        self.core.check_started()
+        self.check_started()
         messages = [messages] if isinstance(messages, Message) else list(messages)
         mails = address(messages, self.view.teams, self.core.num_worlds)
         for message in messages:

@@ -30,7 +30,7 @@ class UnitActions:
     def __init__(self, team: TeamView) -> None:
         box = team.action_space
         if not isinstance(box, spaces.Box) or not box.is_bounded():
-            raise ConfigError(f"Only a bounded Box can be rescaled, not {team.name}'s {box}.")
+            raise ConfigError(f"RescaledAction needs a bounded Box, not {team.name}'s {box}.")
         self.space = spaces.Box(-1.0, 1.0, box.shape, np.float32)
         # Whole rows, because NumPy is slow to broadcast over a short last axis.
         self.centre = np.stack([(box.high + box.low) / 2] * team.size)[None]

@@ -26,6 +26,7 @@ class TeamView:
     action_space: Space
     # Turn a team's actions, in order, from `action_space` into what the layer's `advance` takes.
     decoders: tuple[Callable[[Tree], Tree], ...] = ()
+    native: bool = True  # whether `advance` takes the game's own actions
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The base of our wrappers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -64,9 +64,14 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
     def seated(self, world: int) -> int:
         return self.inner.seated(world)
 
-    def mark_started(self) -> None:
-        self.started = True
-        self.inner.mark_started()
+    def layers(self) -> Iterator[Layer]:
+        yield self
+        yield from self.inner.layers()
+
+    def refresh(self) -> None:
+        if self.view.game is not self.core.game:
+            self.inner.refresh()
+            self.show_as(self.build(self.inner.view))
 
     def played(self, view: View, name: str) -> TeamView:
         """The team that this wrapper is for, which the user must be playing."""

@@ -42,10 +42,15 @@ class Bridge(Wrapper):
             )
             if observations != team.observation_space:
                 view = replace(view, misleads_agents=name, reshaped_by=name)
-            if actions != view.game.teams[team.index].action_space:
+            native = actions == view.game.teams[team.index].action_space
+            if not native:
                 view = replace(view, misleads_agents=name)
             view = view.with_team(
-                team, observation_space=observations, action_space=actions, decoders=()
+                team,
+                observation_space=observations,
+                action_space=actions,
+                decoders=(),
+                native=native,
             )
         return replace(view, channel=Channel.PYTHON) if self.filters_messages else view
 

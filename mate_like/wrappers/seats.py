@@ -50,7 +50,8 @@ class Seat(Wrapper):
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)
         for crew in self.crews.values():
-            crew.begin(request.worlds, frame, self.scripted(crew.team, request.worlds, frame))
+            present = self.scripted(crew.team, request.worlds, frame)
+            crew.begin(request.worlds, frame, derive(frame.keys, "team", crew.team.name), present)
         self.hide(frame, request.worlds)
         return frame
 
@@ -80,7 +81,7 @@ class _Nobody(Crew):
     def wanted(self) -> Wanted:
         return frozenset()
 
-    def begin(self, worlds: Array, frame: Frame, present: Array) -> None:
+    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
         self.nothing = map_tree(
             lambda leaf: np.zeros((self.num_worlds, 0, *leaf.shape), leaf.dtype),
             self.own_action_space,

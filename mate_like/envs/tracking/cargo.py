@@ -81,7 +81,7 @@ def settle(world: Record, targets: Array) -> float:
         fine = min(target.bounty, 1.0) * target.is_tracked
         target.bounty -= fine
         dense -= fine
-        target.has_delivered = False
+        target.individual_done = False
         warehouse = warehouse_of(target)
         if warehouse != NOWHERE:
             if warehouse == target.goal:
@@ -90,11 +90,13 @@ def settle(world: Record, targets: Array) -> float:
                 sparse += payment - (target.weight * world.unit_bounty - target.bounty)
                 world.delivered += target.weight
                 world.undelivered -= target.weight
-                target.has_delivered = True
+                target.individual_done = True
                 unload(target)
             visit(world, target, warehouse)
     world.sparse_return += sparse
-    return sparse if world.sparse else dense
+    reward = sparse if world.sparse else dense
+    world.episode_return += reward
+    return reward
 
 
 @inline

@@ -7,17 +7,10 @@ from gymnasium import spaces
 
 from mate_like.core.spec import Field, GameSpec, Parameter, TeamSpec
 from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.fields import METRICS, field_table
 from mate_like.envs.tracking.layout import Ranges, observation_layout, state_units
 from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.scenario import Scenario
-
-METRICS = {
-    "coverage_rate": Field(summary="mean"),
-    "real_coverage_rate": Field(summary="mean"),
-    "mean_transport_rate": Field(),
-    "num_delivered_cargoes": Field(dtype="int64"),
-}
-OWN_STATE = {"camera": at.HEADER + at.CAMERA_PRIVATE, "target": at.HEADER + at.TARGET_PRIVATE}
 
 
 def describe(scenario: Scenario) -> GameSpec:
@@ -36,9 +29,10 @@ def describe(scenario: Scenario) -> GameSpec:
         ),
         config=scenario.model_dump(mode="json", exclude_none=True),
         info=METRICS,
-        fields=_fields(counts, state_space.shape[0]),
+        fields={name: field for name, (field, _) in field_table(counts).items()},
         parameters={name: Parameter(value, value, value) for name, value in values.items()},
         state_space=state_space,
+        render_fps=30,
         shuffles_agents=scenario.shuffle_entities,
     )
 
@@ -57,16 +51,3 @@ def _team(name: str, counts: Counts, ranges: Ranges, *action_limits: float) -> T
         shared_reward=True,
         info=dict.fromkeys(["raw_reward", "normalized_raw_reward"], Field(summary="sum")),
     )
-
-
-def _fields(counts: Counts, state_size: int) -> dict[str, Field]:
-    number = dict(zip(("camera", "target", "obstacle"), counts, strict=True))
-    fields = {"state": Field((state_size,)), "episode_step": Field(dtype="int64"), **METRICS}
-    for team, size in OWN_STATE.items():
-        fields[f"{team}.own_state"] = Field((number[team], size), "float32")
-        fields[f"{team}.location"] = Field((number[team], 2))
-        for kind, count in number.items():
-            fields[f"{team}_{kind}_view_mask"] = Field((number[team], count), "bool")
-    for flag in ("individual_done", "is_colliding", "is_tracked"):
-        fields[f"target.{flag}"] = Field((number["target"],), "bool")
-    return fields

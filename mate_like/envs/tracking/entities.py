@@ -47,7 +47,9 @@ class EntityState:
 
     @property
     def location(self) -> Array:
-        return self._block[:2].astype(np.float64)
+        location = self._block[:2].astype(np.float64)
+        location.flags.writeable = self._block.flags.writeable  # the game's own are read-only
+        return location
 
     def copy(self) -> Self:
         return type(self)(self._block.copy(), self._index)

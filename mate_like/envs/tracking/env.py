@@ -6,22 +6,14 @@ from typing import Any
 from mate_like.core.simulator import Simulator
 from mate_like.envs.game import GameEnv
 from mate_like.envs.tracking import entities
-from mate_like.envs.tracking.description import METRICS, counts_of
+from mate_like.envs.tracking.agents.names import AGENTS
+from mate_like.envs.tracking.description import counts_of
+from mate_like.envs.tracking.fields import METRICS
 from mate_like.envs.tracking.layout import observation_layout, split_state
 from mate_like.envs.tracking.presets import DEFAULT
 from mate_like.envs.tracking.records import NUM_WAREHOUSES
 from mate_like.envs.tracking.scenario import Scenario, load_scenario
 from mate_like.envs.tracking.simulator import TrackingSimulator
-
-_PACKAGE = "mate_like.envs.tracking.agents"
-
-
-def _agents(team: str) -> dict[str, str]:
-    modules = {"random": "random", "greedy": f"greedy_{team}"}
-    return {
-        name: f"{_PACKAGE}.{module}:{name.title()}{team.title()}Agent"
-        for name, module in modules.items()
-    }
 
 
 def _field(name: str) -> Any:
@@ -43,7 +35,7 @@ class MultiAgentTracking(GameEnv):
     """
 
     SIMULATOR = TrackingSimulator
-    AGENTS = {team: _agents(team) for team in ("camera", "target")}  # noqa: RUF012
+    AGENTS = AGENTS
     DEFAULT_AGENT = "greedy"
 
     num_cameras: int
@@ -84,6 +76,9 @@ class MultiAgentTracking(GameEnv):
     target_target_view_mask = _field("target_target_view_mask")
     tracked_bits = _field("target.is_tracked")
     target_dones = _field("target.individual_done")
+    awaiting_cargo_counts = _field("awaiting_cargo_counts")
+    target_goals = _field("target.goal")
+    target_warehouse_distances = _field("target.warehouse_distances")
     obstacle_states = _state_part("obstacle_states")
     freights = _state_part("freights")
     bounties = _state_part("bounties")

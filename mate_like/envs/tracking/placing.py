@@ -66,7 +66,7 @@ def begin_episodes(
 def _clear(world: Record, settings: Record, key: np.uint64, num_targets: int) -> None:
     world.rng, world.sight_key = branch(key, 0), branch(key, 1)
     world.step = world.delivered = 0
-    world.sparse_return = 0.0
+    world.sparse_return = world.episode_return = 0.0
     world.terminated = world.truncated = False
     world.max_episode_steps = settings.max_episode_steps
     world.transmittance = settings.obstacle_transmittance
@@ -93,7 +93,7 @@ def _equip(world: Record, settings: Record, cameras: Array, targets: Array) -> N
         target.step_size = settings.target_step_size / target.capacity
         target.sight_range = settings.target_sight_range
         target.empty_bits[:] = False
-        target.is_colliding = target.has_delivered = False
+        target.is_colliding = target.individual_done = False
         cargo.unload(target)
 
 

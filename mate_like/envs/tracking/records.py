@@ -46,6 +46,7 @@ WORLD = record(
     unit_bounty="f8",
     best_return="f8",
     sparse_return="f8",
+    episode_return="f8",
     delivered="i8",
     undelivered="i8",
     sparse="?",
@@ -86,7 +87,7 @@ TARGET = record(
     empty_bits=("u1", NUM_WAREHOUSES),
     is_tracked="?",
     is_colliding="?",
-    has_delivered="?",  # on this step
+    individual_done="?",  # it delivered on this step
 )
 
 OBSTACLE = record(x="f8", y="f8", radius="f8", area="i4")

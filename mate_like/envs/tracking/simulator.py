@@ -1,6 +1,8 @@
 """The tracking game behind the `Simulator` contract."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,17 +15,16 @@ from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.core.threads import Splitter
 from mate_like.envs.tracking import records
-from mate_like.envs.tracking.description import METRICS, OWN_STATE, counts_of, describe
+from mate_like.envs.tracking.description import counts_of, describe
+from mate_like.envs.tracking.fields import OWN_STATE, Snapshot, field_table
 from mate_like.envs.tracking.layout import check_states, observation_layout
 from mate_like.envs.tracking.placing import begin_episodes
 from mate_like.envs.tracking.scenario import Scenario, load_scenario
-from mate_like.envs.tracking.state import write_states
 from mate_like.envs.tracking.stepping import play
 
 _empty, _FLOAT32, _BOOL = np.empty, np.dtype(np.float32), np.dtype(bool)
 _NOTHING = np.empty((0, 0, 0), np.float32)
 _NO_STATES = np.empty((0, 0))
-_TARGET_FLAGS = {"individual_done": "has_delivered"}
 
 
 class TrackingSimulator(Simulator):
@@ -51,7 +52,7 @@ class TrackingSimulator(Simulator):
             "obstacle": slice(targets + cameras, sum(self.counts)),
         }
         columns = sum(self.counts) + LANES
-        places = np.zeros((num_worlds, 3, columns))
+        self.places = places = np.zeros((num_worlds, 3, columns))
         self.sights = np.zeros(
             (num_worlds, targets + cameras, columns), np.uint8
         )  # quicker to pass than bool
@@ -60,8 +61,11 @@ class TrackingSimulator(Simulator):
         self.entities = self.worlds, self.cameras, self.targets, self.obstacles
         self.for_reset = *self.entities, places, public
         self.for_play = *self.entities[:3], places, self.sights, public
-        self.split_play, self.split_begin, self.split_state = (Splitter(threads) for _ in range(3))
-        self.plan = _Plan(frozenset(), spec, num_worlds)
+        self.split_play, self.split_begin = Splitter(threads), Splitter(threads)
+        self.splitters: dict[str, Splitter] = defaultdict(
+            partial(Splitter, threads)
+        )  # by field kernel
+        self.plans: dict[Wanted, _Plan] = {}
         self.outcomes = Stock(records.OUTCOME)
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
@@ -82,9 +86,7 @@ class TrackingSimulator(Simulator):
         return self._play(self.everyone, _NOTHING, _NOTHING, wanted).fields
 
     def _play(self, chosen: Array, turns: Array, moves: Array, wanted: Wanted) -> Frame:
-        plan = self.plan
-        if plan.wanted is not wanted and plan.wanted != wanted:
-            plan = self.plan = _Plan(wanted, self.spec, self.num_worlds)
+        plan = self.plans.get(wanted) or self._plan(wanted)
         rows = len(chosen)
         shapes = plan.shapes if chosen is self.everyone else plan.shapes_for(rows)
         cameras = _empty(shapes[0], _FLOAT32) if shapes[0] else _NOTHING
@@ -117,39 +119,29 @@ class TrackingSimulator(Simulator):
             "num_delivered_cargoes": outcomes["num_delivered_cargoes"],
         }
         frame = Frame(teams, outcomes["terminated"], outcomes["truncated"], info, {}, over)
-        for name in plan.fields:
-            frame.fields[name] = self._field(name, chosen, frame)
+        if plan.getters:
+            snapshot = Snapshot(self, chosen, frame)
+            for name, get in plan.getters:
+                frame.fields[name] = get(snapshot)
         for team, name in plan.brief:
             frame.fields[name], teams[team].observation = teams[team].observation, None
         return frame
 
-    def _field(self, name: str, chosen: Array, frame: Frame) -> Array:
-        rows: Any = slice(None) if chosen is self.everyone else chosen
-        team, _, detail = name.partition(".")
-        if name == "state":
-            states = np.empty((len(chosen), *self.spec.fields[name].shape))
-            self.split_state.run(write_states, len(chosen), (chosen, *self.entities, states))
-            return states
-        if name == "episode_step":
-            return np.array(self.worlds["step"][rows])
-        if name in METRICS:
-            return frame.info[name].copy()
-        if name.endswith("_view_mask"):
-            viewer, kind, *_ = name.split("_")
-            return np.array(self.sights[rows, self.spans[viewer], self.spans[kind]]).view(bool)
-        if detail == "own_state":
-            return np.array(frame.teams[team == "target"].observation[..., : OWN_STATE[team]])
-        agents = self.cameras if team == "camera" else self.targets
-        if detail == "location":
-            return np.stack([agents["x"][rows], agents["y"][rows]], axis=-1)
-        return np.array(agents[_TARGET_FLAGS.get(detail, detail)][rows])
+    def _plan(self, wanted: Wanted) -> "_Plan":
+        if len(self.plans) > 64:  # a client may ask for any number of different sets
+            self.plans.clear()
+        return self.plans.setdefault(wanted, _Plan(wanted, self.spec, self.num_worlds))
+
+    def render(self, world: int) -> Array:
+        from mate_like.envs.tracking.drawing import draw_world
+
+        return draw_world(*(records[world] for records in self.entities))
 
 
 class _Plan:
     """The work that a set of wanted names calls for."""
 
     def __init__(self, wanted: Wanted, spec: GameSpec, num_worlds: int) -> None:
-        self.wanted = wanted
         self.brief: list[tuple[int, str]] = []  # teams of which only the own state is wanted
         shapes: list[tuple[int, ...] | None] = []
         for index, team in enumerate(spec.teams):
@@ -163,8 +155,14 @@ class _Plan:
                 shapes.append(None)
         self.row_shapes = shapes
         self.shapes = self.shapes_for(num_worlds)
-        self.fields = sorted(wanted & spec.fields.keys() - {name for _, name in self.brief})
-        self.sights = sum(name.startswith(("target_", "target.observation")) for name in wanted)
+        table, done = field_table(counts_of(spec)), {name for _, name in self.brief}
+        self.getters = [(name, table[name][1]) for name in sorted(wanted & table.keys() - done)]
+        needs_sights = "target_", "target.observation", "camera.is_sensed"
+        self.sights = sum(name.startswith(needs_sights) for name in wanted)
+        self.recipe = wanted, spec, num_worlds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Plan, self.recipe
 
     def shapes_for(self, rows: int) -> list[tuple[int, ...] | None]:
         return [shape and (rows, *shape) for shape in self.row_shapes]

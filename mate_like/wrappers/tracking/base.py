@@ -1,10 +1,11 @@
 """What the tracking game's wrappers check first."""
 
 from mate_like.core.errors import ConfigError
-from mate_like.core.view import View
+from mate_like.core.view import TeamView, View
 from mate_like.envs.tracking.description import counts_of
 from mate_like.envs.tracking.records import Counts
 from mate_like.wrappers.base import Wrapper
+from mate_like.wrappers.transforming import PlainSource
 
 
 class TrackingWrapper(Wrapper):
@@ -21,3 +22,15 @@ class TrackingWrapper(Wrapper):
             raise ConfigError(f"{name} is applied already; apply it once.")
         if other not in ("", allow):
             raise self.refuse_order(name, other, f"{name} cannot read what {other} makes")
+
+    def plain_source(self, view: View, team: TeamView) -> PlainSource:
+        if view.reshaped_by not in ("RelativeCoordinates", "RescaledObservation"):
+            self.need_plain_observations(view)
+        return PlainSource(view, team)
+
+    def need_own_actions(self, view: View, team: TeamView) -> None:
+        if not team.native:
+            raise ConfigError(
+                f"{self.class_name()} needs the {team.name} team's own actions, but "
+                f"{view.misleads_agents} has replaced them. Apply only one of the two."
+            )

@@ -75,13 +75,18 @@ def fetch_and_deliver(me: Record, notes: Array, observation: Array, action: Arra
     walk(me, target, action)
 
 
-PHASES = {"reset": _reset, "observe": _observe, "send_response": _tell, "receive_response": _listen}
+PHASES: dict[str, Any] = {
+    "reset": _reset,
+    "observe": _observe,
+    "send_response": _tell,
+    "receive_response": _listen,
+}
 
 
 class GreedyTargetAgent(BuiltInAgent, TargetAgentBase):
     """Walks to its cargo's destination or, when empty, to a warehouse that may still have some."""
 
-    SCRIPT = compile_script(MEMORY, fetch_and_deliver, **PHASES)  # type: ignore[arg-type]
+    SCRIPT = compile_script(MEMORY, fetch_and_deliver, **PHASES)
     SETTINGS = ("noise_scale",)
     READS = "own_state"
     BROADCASTS = True

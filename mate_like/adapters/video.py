@@ -1,0 +1,61 @@
+"""Writes pictures as a GIF or an MP4 file."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image
+
+from mate_like.core.arrays import Array
+from mate_like.core.errors import ConfigError, import_extra
+
+_GIF_WIDTH = 480
+
+
+def check_video_path(path: str | os.PathLike[str]) -> Path:
+    path = Path(path)
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise ConfigError(f"{path}: a video's name must end in .gif or .mp4.")
+    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ConfigError(f"{path}: cannot write a file there.")
+    if path.suffix.lower() == ".mp4":
+        import_extra("imageio_ffmpeg", "video")
+    return path
+
+
+def save_video(pictures: Iterable[Array], path: str | os.PathLike[str], fps: int = 30) -> None:
+    """A GIF is kept small: it has every second picture, 480 pixels wide."""
+    path = check_video_path(path)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "video" + path.suffix.lower())
+        (_save_gif if draft.suffix == ".gif" else _save_mp4)(pictures, draft, fps)
+        draft.replace(path)
+
+
+def _save_gif(pictures: Iterable[Array], path: Path, fps: int) -> None:
+    images = []
+    for picture in itertools.islice(pictures, 0, None, 2):
+        size = _GIF_WIDTH, _GIF_WIDTH * picture.shape[0] // picture.shape[1]
+        images.append(Image.fromarray(picture).resize(size, Image.Resampling.HAMMING))
+    # One palette for all, so that pixels that do not change need not be stored again.
+    samples = images[:: max(1, len(images) // 8)]
+    sheet = Image.new("RGB", (size[0], size[1] * len(samples)))
+    for place, image in enumerate(samples):
+        sheet.paste(image, (0, place * size[1]))
+    palette = sheet.quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    first.save(path, save_all=True, append_images=others, duration=round(2000 / fps), loop=0)
+
+
+def _save_mp4(pictures: Iterable[Array], path: Path, fps: int) -> None:
+    writer = None
+    for picture in pictures:
+        if writer is None:
+            size = picture.shape[1], picture.shape[0]
+            writer = import_extra("imageio_ffmpeg", "video").write_frames(path, size, fps=fps)
+            writer.send(None)
+        writer.send(picture)
+    if writer is not None:
+        writer.close()

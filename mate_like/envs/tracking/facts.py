@@ -1,0 +1,76 @@
+"""What can be said of each agent beyond its state."""
+
+from mate_like.core.arrays import Array
+from mate_like.core.geometry import length
+from mate_like.core.jit import Record, inline, kernel, record
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
+
+CAMERA_FACTS = record(num_tracked="i8", unique_coverage="f8")
+TARGET_FACTS = record(
+    warehouse_distances=("f8", NUM_WAREHOUSES),
+    goal_distance="f8",
+    normalized_goal_distance="f8",
+    goal="i8",
+)
+
+
+@kernel
+def write_camera_facts(start: int, stop: int, chosen: Array, sights: Array, facts: Array) -> None:
+    num_cameras = facts.shape[1]
+    num_targets = sights.shape[1] - num_cameras
+    for row in range(start, stop):
+        sees, team = sights[chosen[row], num_targets:], facts[row]
+        for own in range(num_cameras):
+            team[own].num_tracked = team[own].unique_coverage = 0
+        for target in range(num_targets):
+            watchers = watcher = 0
+            for own in range(num_cameras):
+                seen = int(sees[own, target] != 0)
+                team[own].num_tracked += seen
+                watchers, watcher = watchers + seen, watcher + own * seen
+            if num_cameras:
+                team[watcher * (watchers == 1)].unique_coverage += watchers == 1
+        for own in range(num_cameras):
+            team[own].unique_coverage /= num_targets
+
+
+@kernel
+def write_target_facts(start: int, stop: int, chosen: Array, targets: Array, facts: Array) -> None:
+    for row in range(start, stop):
+        for index in range(targets.shape[1]):
+            _describe(targets[chosen[row], index], facts[row, index])
+
+
+@inline
+def _describe(target: Record, facts: Record) -> None:
+    nearest_stocked = 4 * TERRAIN_SIZE
+    for warehouse in range(NUM_WAREHOUSES):
+        x, y = WAREHOUSES[warehouse, at.X] - target.x, WAREHOUSES[warehouse, at.Y] - target.y
+        distance = max(length(x, y) - at.WAREHOUSE_RADIUS, 0.0)
+        facts.warehouse_distances[warehouse] = distance
+        nearest_stocked = min(
+            nearest_stocked, distance + 4 * TERRAIN_SIZE * target.empty_bits[warehouse]
+        )
+    if nearest_stocked == 4 * TERRAIN_SIZE:  # it knows them all to be empty
+        nearest_stocked = TERRAIN_SIZE
+    loaded = target.goal != NOWHERE
+    to_goal = facts.warehouse_distances[target.goal & (NUM_WAREHOUSES - 1)]
+    facts.goal = target.goal
+    facts.goal_distance = to_goal if loaded else TERRAIN_SIZE
+    facts.normalized_goal_distance = (to_goal if loaded else nearest_stocked) / (2 * TERRAIN_SIZE)
+
+
+@kernel
+def write_awaiting(
+    start: int, stop: int, chosen: Array, worlds: Array, targets: Array, counts: Array
+) -> None:
+    """Undelivered units by destination, carried ones too."""
+    for row in range(start, stop):
+        remaining = worlds[chosen[row]].remaining
+        for goal in range(NUM_WAREHOUSES):
+            counts[row, goal] = 0
+            for source in range(NUM_WAREHOUSES):
+                counts[row, goal] += remaining[source, goal]
+        for target in targets[chosen[row]]:
+            counts[row, target.goal] += target.weight

@@ -1,0 +1,64 @@
+"""Messages in pictures."""
+
+import numpy as np
+
+from mate_like.core.arrays import Array, Tree
+from mate_like.core.checks import whole_number
+from mate_like.core.frame import Frame
+from mate_like.core.layer import Restart
+from mate_like.core.messages import Mail
+from mate_like.core.view import View
+from mate_like.wrappers.base import Env
+from mate_like.wrappers.tracking.base import TrackingWrapper
+
+
+class RenderCommunication(TrackingWrapper):
+    """Draws every message that arrived in the last `duration` steps as a fading arrow."""
+
+    def __init__(self, env: Env, duration: int = 20) -> None:
+        self.duration = whole_number("duration", duration, 1)
+        super().__init__(env, duration=duration)
+
+    def build(self, view: View) -> View:
+        self.counts_for(view)
+        self.recent: list[list[Mail]] = [[]]  # by step, the newest last
+        if self.core.render_mode is not None and self not in self.core.listeners:
+            self.core.listeners.append(self)
+        return view
+
+    def overhear(self, mail: Mail) -> None:
+        self.recent[-1].append(mail)
+
+    def restart(self, request: Restart) -> Frame:
+        frame = self.inner.restart(request)
+        self.recent = [[mail.without(request.worlds) for mail in step] for step in self.recent]
+        return frame
+
+    def advance(self, actions: list[Tree]) -> Frame:
+        frame = self.inner.advance(actions)
+        self.recent = [*self.recent[-self.duration :], []]
+        return frame
+
+    def picture(self, world: int) -> Array:
+        from mate_like.envs.tracking.drawing import draw_messages
+
+        strengths = {}
+        for step, mails in enumerate(self.recent):
+            age = max(0, len(self.recent) - 2 - step)
+            for mail in mails:
+                for row in np.flatnonzero(mail.worlds == world):
+                    link = mail.team, mail.senders[row], mail.recipients[row]
+                    strengths[link] = 1 - age / self.duration
+        picture = self.inner.picture(world)
+        if not strengths:
+            return picture
+        names = "camera.location", "target.location"
+        fields = self.core.simulator.read(frozenset(names))
+        places = [fields[name][world] for name in names]
+        return draw_messages(
+            picture,
+            [
+                (t, places[t][a], places[t][b], strength)
+                for (t, a, b), strength in strengths.items()
+            ],
+        )

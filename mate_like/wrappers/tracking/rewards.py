@@ -1,0 +1,152 @@
+"""Rewards for each agent, as weighted sums of terms."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mate_like.core.arrays import Array, Tree, per_agent
+from mate_like.core.checks import one_of, real_number
+from mate_like.core.errors import ConfigError, RewardFunctionError
+from mate_like.core.frame import Frame
+from mate_like.core.layer import Restart
+from mate_like.core.simulator import Wanted
+from mate_like.core.spec import Summary
+from mate_like.core.view import View
+from mate_like.wrappers.base import Env
+from mate_like.wrappers.tracking.base import TrackingWrapper
+
+# A number, or a function of (agent index, episode from 0, step from 1, raw reward, the term).
+Weight = float | Callable[[int, int, int, float, float], float]
+
+_OF_TEAM = "raw_reward", "coverage_rate", "real_coverage_rate", "mean_transport_rate", "baseline"
+_REDUCTIONS = "none", "mean", "sum", "max", "min"
+_LARGEST = 1e300
+
+
+class _AuxiliaryRewards(TrackingWrapper):
+    TEAM: ClassVar[str]
+    OF_AGENT: ClassVar[Mapping[str, str]]  # terms, and the game's fields that hold them
+
+    def __init__(
+        self, env: Env, coefficients: Mapping[str, Weight], reduction: str = "none"
+    ) -> None:
+        if not isinstance(coefficients, Mapping):
+            raise ConfigError(f"coefficients must map terms to weights, not {coefficients!r}.")
+        self.coefficients = {
+            one_of("reward term", key, [*_OF_TEAM, *self.OF_AGENT]): weight
+            if callable(weight)
+            else real_number(f"The weight of {key}", weight, -_LARGEST, _LARGEST)
+            for key, weight in coefficients.items()
+        }
+        self.reduction = one_of("reduction", reduction, _REDUCTIONS)
+        super().__init__(env, coefficients=coefficients, reduction=reduction)
+
+    def build(self, view: View) -> View:
+        self.counts_for(view)
+        self.own = self.played(view, self.TEAM)
+        self.fields = {
+            k: f"{self.TEAM}.{v}" for k, v in self.OF_AGENT.items() if k in self.coefficients
+        }
+        self.names = [
+            (k, f"auxiliary_reward_{k}", f"reward_coefficient_{k}") for k in self.coefficients
+        ]
+        self.episodes = np.full(self.core.num_worlds, -1)
+        self.over = np.ones(self.core.num_worlds, bool)
+        summaries: dict[str, Summary] = {"num_tracked": "mean", "unique_coverage": "mean"}
+        for _, earned, weight in self.names:
+            summaries |= {earned: "sum", weight: "mean"}
+        return replace(
+            view, individual=view.seat != "agent", summaries={**view.summaries, **summaries}
+        )
+
+    def require(self, wanted: Wanted) -> Wanted:
+        steps = ["episode_step"] * any(map(callable, self.coefficients.values()))
+        return self.inner.require(wanted.union(self.fields.values(), steps))
+
+    def restart(self, request: Restart) -> Frame:
+        frame = self.inner.restart(request)
+        self.episodes[request.worlds] += 1
+        self.over = self.over.copy()
+        self.over[request.worlds] = False
+        return self._pay(frame, np.zeros(len(request.worlds)))
+
+    def advance(self, actions: list[Tree]) -> Frame:
+        frame = self.inner.advance(actions)
+        playing, self.over = 1.0 - self.over, frame.over
+        return self._pay(frame, playing)
+
+    def _pay(self, frame: Frame, playing: Array) -> Frame:
+        """`playing` is 1 for the worlds that took a step, and 0 for those that earn nothing."""
+        part, size = frame.teams[self.own.index], self.own.size
+        total = None
+        for key, earned_name, weight_name in self.names:
+            term, weight = self._term(key, frame), self.coefficients[key]
+            weights = (
+                self._ask(key, weight, term, frame, playing)
+                if callable(weight)
+                else playing * weight
+            )
+            earned = _combine(np.multiply, weights, term, size)
+            total = earned if total is None else _combine(np.add, total, earned, size)
+            part.info[earned_name], part.info[weight_name] = earned, weights
+            if key not in frame.info:
+                part.info[key] = term
+        part.info["reward"] = total = 0 * playing if total is None else total
+        if self.reduction != "none" and size:
+            part.info["shared_reward"] = total = getattr(per_agent(total, size), self.reduction)(
+                axis=1
+            )
+        part.reward = total.copy()
+        return frame
+
+    def _term(self, key: str, frame: Frame) -> Array:
+        if key in self.fields:
+            return frame.fields[self.fields[key]]
+        if key == "baseline":
+            return np.ones(len(frame.over))
+        return frame.teams[self.own.index].info[key] if key == "raw_reward" else frame.info[key]
+
+    def _ask(self, key: str, weight: Any, term: Array, frame: Frame, playing: Array) -> Array:
+        terms, raw = per_agent(term, self.own.size), self._term("raw_reward", frame)
+        weights = np.zeros(terms.shape)
+        for world in playing.nonzero()[0].tolist():
+            when = self.episodes.item(world), frame.fields["episode_step"].item(world)
+            for agent, value in enumerate(terms[world].tolist()):
+                weights[world, agent] = weight(agent, *when, raw.item(world), value)
+                if not math.isfinite(weights[world, agent]):
+                    raise RewardFunctionError(
+                        f"The weight of {key} came out as {weights[world, agent]}."
+                    )
+        return weights
+
+
+def _combine(operation: np.ufunc, first: Array, second: Array, size: int) -> Array:
+    if first.ndim != second.ndim:
+        first, second = per_agent(first, size), per_agent(second, size)
+    combined: Array = operation(first, second)
+    return combined
+
+
+class AuxiliaryCameraRewards(_AuxiliaryRewards):
+    """Each camera's reward is a weighted sum of terms, which `reduction` shares across the team."""
+
+    TEAM = "camera"
+    OF_AGENT: ClassVar = {
+        name: name for name in ("soft_coverage_score", "num_tracked", "unique_coverage")
+    }
+
+
+class AuxiliaryTargetRewards(_AuxiliaryRewards):
+    """Each target's reward is a weighted sum of terms, which `reduction` shares across the team."""
+
+    TEAM = "target"
+    OF_AGENT: ClassVar = {
+        "soft_coverage_score": "soft_coverage_score",
+        "is_tracked": "is_tracked",
+        "is_colliding": "is_colliding",
+        "sparse_delivery": "individual_done",
+        "normalized_goal_distance": "normalized_goal_distance",
+    }
