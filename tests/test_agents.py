@@ -128,10 +128,20 @@ def test_the_greedy_camera_zooms_to_fit_its_target():
         )
 
 
-def test_heuristic_cameras_plan_for_more_than_64_targets():
-    config = mate.generate_scenario(6, 70, 0, max_episode_steps=60)
-    coverage = [
-        mate.evaluate(agents={"camera": name}, config=config, episodes=4).mean("coverage_rate")
-        for name in ("heuristic", "random")
-    ]
-    assert coverage[0] > 1.5 * coverage[1]
+def test_heuristic_cameras_plan_alike_for_targets_past_the_64th():
+    env = mate.make(config=mate.generate_scenario(6, 70), wrappers=[mate.EnhancedObservation])
+    observations = env.reset(seed=0)[0][0]
+    targets = observations[:, 22:372].reshape(6, 70, 5)
+    targets[:, 6:] = 0
+    targets[:, :6, :2] *= 4
+
+    def plan(shift):
+        observations[:, 22:372] = np.roll(original, shift, axis=1).reshape(6, -1)
+        agents = mate.HeuristicCameraAgent(seed=0).spawn(6)
+        mate.group_reset(agents, observations)
+        mate.group_step(env, agents, observations)
+        return agents[1].last_responses[0].content["poses"]
+
+    original = targets.copy()
+    assert plan(0)[:, 0].sum() >= 4
+    assert_same(plan(62), plan(0))
