@@ -3,13 +3,17 @@ BIN := .venv/bin
 PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 
-.PHONY: demo test lint proto check-proto
+.PHONY: demo test test-oldest lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2
+
+# The lower bounds of our dependencies, and Ray.
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -29,6 +33,11 @@ check-proto: proto
 
 .venv/installed-dev: .venv/installed constraints.txt
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
 	touch $@
 
 # Generated code refuses runtimes older than its generator, so use the oldest that we declare.

@@ -2,33 +2,31 @@
 
 import argparse
 
-import numpy as np
 from stable_baselines3 import PPO
 
 import mate_like as mate
 
-ID = "MATE-MultiCamera-v0"
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=1_000_000, help="decisions to train for")
+steps = parser.parse_args().steps
+
+wrappers = [
+    mate.DiscreteCamera,
+    mate.WrapperSpec(mate.AuxiliaryCameraRewards, {"unique_coverage": 0.4}),
+    mate.WrapperSpec(mate.FrameSkip, 5),
+    mate.EgocentricObservation,
+]
+env = mate.make_sb3("MATE-MultiCamera-v0", num_envs=64, wrappers=wrappers)
+model = PPO(
+    "MlpPolicy", env, learning_rate=2e-3, n_steps=32, batch_size=1024, n_epochs=3, gamma=0.9, seed=0
+)
 
 
-def coverage(model: PPO) -> float:
-    """The mean share of targets in view, in worlds that training did not see."""
-    env = mate.make_vec(ID, 64)
-    observations, _ = env.reset(seed=1_000_000)
-    rates = []
-    for _ in range(600):
-        actions, _ = model.predict(observations.reshape(64 * 4, -1), deterministic=True)
-        observations, _, _, _, info = env.step(actions.reshape(64, 4, 2))
-        rates.append(info["coverage_rate"])
-    return float(np.mean(rates))
+def coverage() -> float:
+    agents = {"camera": mate.PolicyAgent(model).frozen(), "target": "greedy"}
+    return mate.evaluate("MATE-4v8-9-v0", agents, episodes=64, seed=10**6).mean("coverage_rate")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=2_000_000, help="agent steps to train for")
-    steps = parser.parse_args().steps
-
-    env = mate.make_sb3(ID, num_envs=64)
-    model = PPO("MlpPolicy", env, n_steps=64, batch_size=2048, n_epochs=4, gamma=0.95, seed=0)
-    print(f"coverage before training: {coverage(model):.3f}")
-    model.learn(steps)
-    print(f"coverage after training:  {coverage(model):.3f}")
+print(f"coverage before training: {coverage():.3f}")
+model.learn(steps)
+print(f"coverage after training:  {coverage():.3f}")

@@ -1,4 +1,6 @@
 from .adapters.evaluation import Evaluation as Evaluation
+from .adapters.ray import start_local_ray as start_local_ray
+from .adapters.video import animation as animation
 from .adapters.video import save_video as save_video
 from .agents.base import AgentBase as AgentBase
 from .agents.groups import group_act as group_act
@@ -7,6 +9,9 @@ from .agents.groups import group_observe as group_observe
 from .agents.groups import group_reset as group_reset
 from .agents.groups import group_step as group_step
 from .agents.mixture import MixtureAgent as MixtureAgent
+from .agents.policy import PolicyAgent as PolicyAgent
+from .agents.policy import load_agent as load_agent
+from .agents.random import RandomAgent as RandomAgent
 from .core.env import MultiTeamEnv as MultiTeamEnv
 from .core.errors import ActionError as ActionError
 from .core.errors import ConfigError as ConfigError
@@ -31,6 +36,8 @@ from .envs.tracking.agents.greedy_camera import GreedyCameraAgent as GreedyCamer
 from .envs.tracking.agents.greedy_target import GreedyTargetAgent as GreedyTargetAgent
 from .envs.tracking.agents.heuristic_camera import HeuristicCameraAgent as HeuristicCameraAgent
 from .envs.tracking.agents.heuristic_target import HeuristicTargetAgent as HeuristicTargetAgent
+from .envs.tracking.agents.learned import LearnedCameraAgent as LearnedCameraAgent
+from .envs.tracking.agents.learned import LearnedTargetAgent as LearnedTargetAgent
 from .envs.tracking.agents.mixture import MixtureCameraAgent as MixtureCameraAgent
 from .envs.tracking.agents.mixture import MixtureTargetAgent as MixtureTargetAgent
 from .envs.tracking.agents.naive import NaiveCameraAgent as NaiveCameraAgent
@@ -50,10 +57,13 @@ from .envs.tracking.records import TERRAIN_SIZE as TERRAIN_SIZE
 from .envs.tracking.records import WAREHOUSE_RADIUS as WAREHOUSE_RADIUS
 from .envs.tracking.records import WAREHOUSES as WAREHOUSES
 from .envs.tracking.team import Team as Team
+from .factories import aec_env as aec_env
 from .factories import evaluate as evaluate
 from .factories import make as make
 from .factories import make_sb3 as make_sb3
+from .factories import make_torchrl as make_torchrl
 from .factories import make_vec as make_vec
+from .factories import parallel_env as parallel_env
 from .factories import watch as watch
 from .wrappers.base import Wrapper as Wrapper
 from .wrappers.base import WrapperSpec as WrapperSpec
@@ -68,7 +78,9 @@ from .wrappers.seats import SingleTeamHelper as SingleTeamHelper
 from .wrappers.seats import SingleTeamMultiAgent as SingleTeamMultiAgent
 from .wrappers.seats import SingleTeamSingleAgent as SingleTeamSingleAgent
 from .wrappers.tracking.arrows import RenderCommunication as RenderCommunication
+from .wrappers.tracking.coordinates import EgocentricObservation as EgocentricObservation
 from .wrappers.tracking.coordinates import RelativeCoordinates as RelativeCoordinates
+from .wrappers.tracking.coordinates import RememberTargets as RememberTargets
 from .wrappers.tracking.coordinates import RescaledObservation as RescaledObservation
 from .wrappers.tracking.discrete import DiscreteCamera as DiscreteCamera
 from .wrappers.tracking.discrete import DiscreteTarget as DiscreteTarget
@@ -83,5 +95,6 @@ from .wrappers.tracking.seats import SingleTarget as SingleTarget
 from .wrappers.tracking.visibility import EnhancedObservation as EnhancedObservation
 from .wrappers.tracking.visibility import SharedFieldOfView as SharedFieldOfView
 from .wrappers.transforming import RescaledAction as RescaledAction
+from .wrappers.transforming import StackObservations as StackObservations
 
 __version__: str

@@ -1,6 +1,7 @@
 """Makes environments from ids. Every factory takes the same options."""
 
 import contextlib
+import functools
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,8 +11,11 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
+from pettingzoo.utils import parallel_to_aec
 
 from mate_like.adapters.evaluation import Evaluation, play_episodes
+from mate_like.adapters.pettingzoo import ParallelAdapter
+from mate_like.adapters.ray import evaluate_on_ray
 from mate_like.adapters.vector import VectorAdapter
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
@@ -21,6 +25,7 @@ from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:
     from mate_like.adapters.sb3 import SB3Adapter
+    from mate_like.adapters.torchrl import TorchRLAdapter
 
 _ENTRY_POINT = f"{__name__}:build_env"
 _EVALUATION_WORLDS = 1024
@@ -57,6 +62,26 @@ def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any
     return env
 
 
+def make_torchrl(id: str, num_envs: int = 1, **options: Any) -> "TorchRLAdapter":
+    """A TorchRL environment whose batch dimension is `num_envs` worlds."""
+    import_extra("torchrl", "torchrl")
+    from mate_like.adapters.torchrl import TorchRLAdapter
+
+    return TorchRLAdapter(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs))
+
+
+def parallel_env(id: str = "MultiAgentTracking-v0", **options: Any) -> ParallelAdapter:
+    """A PettingZoo `ParallelEnv` of all agents, or of those of the seat."""
+    if (cycles := options.pop("max_cycles", None)) is not None:
+        options["max_episode_steps"] = cycles
+    return ParallelAdapter(build_env(**find_spec(id, options).kwargs))
+
+
+def aec_env(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
+    """The same as a PettingZoo `AECEnv`."""
+    return parallel_to_aec(parallel_env(id, **options))
+
+
 def evaluate(
     id: str = "MultiAgentTracking-v0",
     agents: Mapping[str, Any] | None = None,
@@ -65,14 +90,18 @@ def evaluate(
     *,
     num_envs: int | None = None,
     progress: Callable[[int], None] | None = None,
+    ray_address: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play `agents`, by team, against each other. Episode k is the first episode of `seed + k`.
 
     `num_envs` worlds play at a time, which changes no result. `progress` is told how many
-    episodes are done.
+    episodes are done. With `ray_address`, a Ray cluster shares the episodes out.
     """
     episodes, seed = whole_number("episodes", episodes, 1, 10**8), whole_number("seed", seed, 0)
+    if ray_address is not None:
+        evaluate_part = functools.partial(evaluate, id, agents, num_envs=num_envs, **options)
+        return evaluate_on_ray(ray_address, evaluate_part, episodes, seed, progress)
     if num_envs is None:
         num_envs = 1 if options.get("render_mode") == "human" else _EVALUATION_WORLDS
     worlds = whole_number("num_envs", num_envs, 1)

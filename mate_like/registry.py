@@ -1,12 +1,12 @@
-"""The ids that `gymnasium.make` knows. Nothing heavy is imported until one is made."""
+"""The ids that Gymnasium and PettingZoo know. Nothing heavy is imported until one is made."""
 
 from typing import Any
 
 import gymnasium
+import pettingzoo
 
 from mate_like.envs.tracking.presets import PRESETS
-
-GAMES = {"tracking": "mate_like.envs.tracking.env:MultiAgentTracking"}
+from mate_like.games import GAMES
 
 
 def register(id: str, game: str, seat: str | None = None, **options: Any) -> None:
@@ -19,6 +19,8 @@ def register(id: str, game: str, seat: str | None = None, **options: Any) -> Non
         order_enforce=False,  # our environments say so themselves
         disable_env_checker=seat is None,  # it warns about tuples of rewards
     )
+    for kind in ("parallel", "aec"):
+        pettingzoo.register(kind, id, f"mate_like.factories:{kind}_env", kwargs={"id": id})
 
 
 def register_built_in() -> None:

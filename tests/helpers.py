@@ -1,7 +1,9 @@
 import contextlib
 import json
+import runpy
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,15 @@ def run_cli(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
+
+
+def run_example(name, *arguments, cwd):
+    command = [sys.executable, ROOT / "examples" / f"{name}.py", *map(str, arguments)]
+    return subprocess.check_output(command, text=True, cwd=cwd)
+
+
+def example(name):
+    return types.SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / f"{name}.py")))
 
 
 @contextlib.contextmanager

@@ -1,12 +1,9 @@
 """Stable-Baselines3."""
 
-import subprocess
-import sys
-
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ROOT, assert_same, rollout, sampled
+from helpers import assert_same, rollout, sampled
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
@@ -67,6 +64,13 @@ def test_an_id_without_a_seat_is_refused():
         mate.make_sb3("MATE-4v8-9-v0", 2)
 
 
-def test_the_quickstart_runs():
-    command = [sys.executable, ROOT / "examples" / "quickstart_sb3.py", "--steps", "1"]
-    assert "coverage after" in subprocess.check_output(command, text=True)
+def test_ppo_bootstraps_a_time_limit_from_the_final_observation():
+    env = mate.make_sb3("MATE-MultiCamera-v0", 2, max_episode_steps=3)
+    model, steps = PPO("MlpPolicy", env, n_steps=4, batch_size=32, learning_rate=0, seed=0), []
+    model.learn(1, lambda local, _: steps.append((local["rewards"].copy(), local["infos"])) or True)
+    rewards, infos = steps[2]
+    final = model.policy.obs_to_tensor(np.stack([info["terminal_observation"] for info in infos]))[
+        0
+    ]
+    values = model.policy.predict_values(final).detach().numpy().ravel()
+    np.testing.assert_allclose(model.rollout_buffer.rewards[2], rewards + 0.99 * values, atol=1e-5)

@@ -22,6 +22,8 @@ WRAPPERS = [
     mate.RelativeCoordinates,
     mate.RescaledObservation,
     mate.RescaledAction,
+    mate.EgocentricObservation,
+    mate.StackObservations,
     mate.DiscreteCamera,
     Spec(mate.DiscreteTarget, 3),
     mate.MoreTrainingInformation,

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -59,3 +60,12 @@ def _save_mp4(pictures: Iterable[Array], path: Path, fps: int) -> None:
         writer.send(picture)
     if writer is not None:
         writer.close()
+
+
+def animation(pictures: Iterable[Array], fps: int = 30) -> Any:
+    """A GIF that a notebook shows inline."""
+    with tempfile.TemporaryDirectory() as folder:
+        save_video(pictures, Path(folder, "animation.gif"), fps)
+        return import_extra("IPython.display", "examples").Image(
+            Path(folder, "animation.gif").read_bytes()
+        )

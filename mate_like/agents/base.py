@@ -14,6 +14,7 @@ from mate_like.core.infos import Info
 from mate_like.core.layer import Layer
 from mate_like.core.messages import Message
 from mate_like.core.randomness import derive
+from mate_like.core.spec import GameSpec
 from mate_like.core.view import TeamView
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class AgentBase(ABC):
             agent.index = index
         return agents
 
-    def join(self, team: TeamView, world: int) -> None:
+    def join(self, game: GameSpec, team: TeamView, world: int) -> None:
         """A seat tells the agent where it plays."""
         if self.TEAM is None:
             self.TEAM = team.name
@@ -120,17 +121,16 @@ class AgentBase(ABC):
 
     def has_python_beyond(self, built_in: type) -> bool:
         """Whether a user's subclass, or this very object, adds or replaces a method."""
-        users = [
-            each for each in type(self).__mro__ if not each.__module__.startswith("mate_like.")
+        ours = __name__.partition(".")[0] + "."
+        added = [
+            c
+            for c in type(self).__mro__
+            if not c.__module__.startswith(ours) and c not in built_in.__mro__
         ]
+        members = [item for each in added for item in vars(each).items()]
+        members += [item for item in vars(self).items() if hasattr(type(self), item[0])]
         return any(
-            name != "__init__" and (callable(value) or isinstance(value, property))
-            for members in [
-                vars(self),
-                *(vars(each) for each in users if each not in built_in.__mro__),
-            ]
-            for name, value in members.items()
-            if not isinstance(value, AgentBase)
+            name != "__init__" and (callable(v) or isinstance(v, property)) for name, v in members
         )
 
     def crew(self, env: Layer, team: TeamView) -> "Crew":

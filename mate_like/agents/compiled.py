@@ -243,10 +243,5 @@ class CompiledCrew(Crew):
                 self._tell_user(mail.select(~scripted))
 
     def _tell_user(self, mail: Mail) -> None:
-        team, is_response = self.agent.TEAM, mail.is_response
-        columns = mail.worlds.tolist(), mail.senders.tolist(), mail.recipients.tolist()
-        broadcasting = self.agent.BROADCASTS
-        for world, sender, recipient, numbers in zip(*columns, mail.contents, strict=True):
-            content = self.squad.unpack(numbers, is_response)
-            message = Message(sender, recipient, content, team, broadcasting, world, is_response)
-            self.core.mailbox.deliver([message])
+        contents = [self.squad.unpack(numbers, mail.is_response) for numbers in mail.contents]
+        self.tell_user(mail, contents, self.agent.BROADCASTS)

@@ -13,6 +13,7 @@ from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import Info, agent_infos
 from mate_like.core.layer import Layer
+from mate_like.core.messages import Mail, Message
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView
 
@@ -35,8 +36,11 @@ class Crew(ABC):
     def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
         """Start new episodes. `present` marks, in each of these worlds, the agents to play."""
         rows = self.perceive(frame)
-        if len(worlds) == self.num_worlds:
-            self.observation = map_tree(np.empty_like, rows)
+        if len(worlds) == self.num_worlds or self.observation is None:
+            shape = self.num_worlds, self.team.size
+            self.observation = map_tree(lambda a: np.zeros((*shape, *a.shape[2:]), a.dtype), rows)
+        elif self.source != f"{self.team.name}.observation":  # whole or not, as others want it
+            rows = rows[..., : self.observation.shape[-1]]
         put(self.observation, worlds, rows)
         self.over = self.over.copy()
         self.over[worlds] = False
@@ -47,6 +51,15 @@ class Crew(ABC):
     @abstractmethod
     def act(self, deterministic: bool | None) -> Tree:
         """Actions in the game's own units, `(worlds, agents, ...)`. Absent agents' are unused."""
+
+    def tell_user(self, mail: Mail, contents: list[Any], broadcasting: bool) -> None:
+        """Turn mail for the user's agent, which has been through the channel, into messages."""
+        team, is_response = self.env.view.game.teams[self.team.index].name, mail.is_response
+        columns = mail.worlds.tolist(), mail.senders.tolist(), mail.recipients.tolist(), contents
+        self.env.core.mailbox.deliver(
+            Message(sender, recipient, content, team, broadcasting, world, is_response)
+            for world, sender, recipient, content in zip(*columns, strict=True)
+        )
 
     def perceive(self, frame: Frame) -> Tree:
         observation = frame.teams[self.team.index].observation
@@ -84,7 +97,7 @@ class PythonCrew(Crew):
             self.copies[world] = list(self.agent.spawn(self.team.size))
             for index, agent in enumerate(self.copies[world]):
                 agent.index = index
-                agent.join(self.team, world)
+                agent.join(self.env.view.game, self.team, world)
         return self.copies[world]
 
     def _rows(self, world: int) -> list[Any]:

@@ -1,5 +1,6 @@
 """Finds an agent from its name."""
 
+import os
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
@@ -9,14 +10,25 @@ from mate_like.core.errors import ConfigError, did_you_mean
 
 
 def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: Any) -> AgentBase:
-    """`agent` is an agent, its class, `module:Class`, or a name in `built_in`."""
-    if isinstance(agent, str):
-        if ":" not in agent and agent.lower() not in built_in:
-            raise ConfigError(f"Unknown {team} agent '{agent}'. {did_you_mean(agent, built_in)}")
+    """`agent` is an agent, its class, a name in `built_in`, a saved file, or `module:Class`."""
+    names = {"random": "mate_like.agents.random:RandomAgent", **built_in}
+    if isinstance(agent, str) and (
+        agent.lower() in names or (":" in agent and not os.path.exists(agent))
+    ):
         try:
-            agent = pkgutil.resolve_name(built_in.get(agent.lower(), agent))
+            agent = pkgutil.resolve_name(names.get(agent.lower(), agent))
         except (ImportError, AttributeError, ValueError) as error:
             raise ConfigError(f"Cannot import the {team} agent '{agent}': {error}") from error
+    elif isinstance(agent, str | os.PathLike):
+        from mate_like.agents.policy import load_agent
+
+        if not os.path.exists(agent):
+            raise ConfigError(
+                f"'{agent}' is no {team} agent and no file. {did_you_mean(agent, names)}"
+            )
+        if arguments.keys() - {"seed"}:
+            raise ConfigError(f"A saved agent takes only a seed, not {arguments}.")
+        agent = load_agent(agent, **arguments)
     if isinstance(agent, type) and issubclass(agent, AgentBase):
         try:
             agent = agent(**arguments)

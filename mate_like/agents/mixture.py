@@ -16,6 +16,7 @@ from mate_like.core.layer import Layer
 from mate_like.core.messages import Message
 from mate_like.core.randomness import derive, fractions
 from mate_like.core.simulator import Wanted
+from mate_like.core.spec import GameSpec
 from mate_like.core.view import TeamView
 
 
@@ -61,10 +62,10 @@ class MixtureAgent(AgentBase):
         twin.candidates = [candidate.clone() for candidate in twin.candidates]
         return twin
 
-    def join(self, team: TeamView, world: int) -> None:
-        super().join(team, world)
+    def join(self, game: GameSpec, team: TeamView, world: int) -> None:
+        super().join(game, team, world)
         for candidate in self.candidates:
-            candidate.join(team, world)
+            candidate.join(game, team, world)
 
     def begin_episode(self, key: Array) -> None:
         super().begin_episode(key)
@@ -137,6 +138,9 @@ class SplitCrew(Crew):
         self.choices[worlds] = choices
         for index, crew in enumerate(self.crews):
             crew.begin(worlds, frame, keys, present & (choices == index)[:, None])
+        self.count_shares()
+
+    def count_shares(self) -> None:
         shares = [np.flatnonzero(self.choices == index) for index in range(len(self.crews))]
         self.playing = [pair for pair in zip(self.crews, shares, strict=True) if len(pair[1])]
 
@@ -145,6 +149,8 @@ class SplitCrew(Crew):
             crew.watch(frame)
 
     def act(self, deterministic: bool | None) -> Tree:
+        if len(self.playing) == 1:
+            return self.playing[0][0].act(deterministic)
         actions = zeros(self.own_action_space, self.num_worlds, self.team.size)
         for crew, worlds in self.playing:
             put(actions, worlds, take(crew.act(deterministic), worlds))
@@ -161,3 +167,20 @@ class MixtureCrew(SplitCrew):
     def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
         keys = self.agent.team_keys(keys)
         self.share_out(worlds, self.agent.choose(keys), frame, keys, present)
+
+
+class HandoverCrew(SplitCrew):
+    """The last crew plays every new episode, while earlier ones finish those under way."""
+
+    def __init__(self, old: Crew, new: Crew) -> None:
+        super().__init__(new.agent, new.env, new.team)
+        if isinstance(old, HandoverCrew):
+            kept, self.choices = np.unique(old.choices, return_inverse=True)
+            self.crews = [old.crews[index] for index in kept]
+        else:
+            self.crews = [old]
+        self.crews.append(new)
+        self.count_shares()
+
+    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
+        self.share_out(worlds, np.full(len(worlds), len(self.crews) - 1), frame, keys, present)

@@ -25,7 +25,8 @@ _DEFAULTS = {
 }
 
 AgentName = Annotated[
-    str | None, typer.Option(help="A built-in name, or module:Class.", show_default="greedy")
+    str | None,
+    typer.Option(help="A built-in name, a saved agent, or module:Class.", show_default="greedy"),
 ]
 Teams = Annotated[str, typer.Option(metavar="[TEAM]", help="For both teams, camera or target.")]
 Levels = Annotated[int | None, typer.Option(help="Let your own agent give discrete actions.")]

@@ -1,7 +1,9 @@
 """Reads scenario files, and turns validation failures into one-line errors."""
 
+import io
 import json
 import reprlib
+import tokenize
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,6 +12,7 @@ import numpy as np
 import pydantic
 import yaml
 
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, did_you_mean
 
 MAX_FILE_BYTES = 2**20
@@ -177,3 +180,22 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 _StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_decimal)
+
+
+def read_array(content: bytes) -> Array:
+    """The array in the bytes of a `.npy` file. Raises `ValueError`, and never unpickles."""
+    file, formats = io.BytesIO(content), np.lib.format
+    version = formats.read_magic(file)
+    read_header = (
+        formats.read_array_header_1_0 if version == (1, 0) else formats.read_array_header_2_0
+    )
+    try:
+        shape, fortran_order, dtype = read_header(file)
+    except tokenize.TokenError:
+        raise ValueError("its header is damaged") from None
+    if dtype.kind not in "biuf" or min(shape, default=0) < 0:
+        raise ValueError(f"it holds {dtype}, not plain numbers")
+    # Unlike `np.load`, this cannot be made to allocate more than the file holds.
+    return (
+        np.frombuffer(file.read(), dtype).reshape(shape, order="F" if fortran_order else "C").copy()
+    )

@@ -16,6 +16,7 @@ from mate_like.core.layer import Layer, Restart, all_worlds
 from mate_like.core.messages import Mail, Mailbox
 from mate_like.core.randomness import derive
 from mate_like.core.simulator import Episodes, Simulator, Wanted
+from mate_like.core.spec import GameSpec
 from mate_like.core.view import View
 from mate_like.core.window import Window
 
@@ -29,6 +30,15 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012 - Gymnasium's convention
     AGENTS: ClassVar[Mapping[str, Mapping[str, str]]] = {}  # team, name, `module:Class`
     DEFAULT_AGENT: ClassVar[str] = "random"
+    TRANSFORMS: ClassVar[Mapping[str, str]] = {  # of the wrappers that a policy can carry
+        "StackObservations": "mate_like.core.transforms:Stack",
+        "RescaledAction": "mate_like.core.transforms:UnitActions",
+    }
+
+    @classmethod
+    def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:
+        """The game that a lone agent is in, from its policy's scenario and what it sees."""
+        raise ConfigError("In this game, a policy can only play in a seat.")
 
     def __init__(
         self, simulator: Simulator, render_mode: str | None = None, batched: bool = False

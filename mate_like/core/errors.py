@@ -54,5 +54,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"This needs {module}. Install it with: pip install 'mate-like[{extra}]'"
+            f"This needs {module}. Install it with: pip install 'mate-like[{extra}]' "
+            f"(in a clone: pip install '.[{extra}]')"
         ) from error

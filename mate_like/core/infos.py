@@ -3,8 +3,9 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from gymnasium import spaces
 
-from mate_like.core.arrays import Array
+from mate_like.core.arrays import Array, Space
 from mate_like.core.frame import Frame
 from mate_like.core.messages import Message
 from mate_like.core.view import TeamView
@@ -28,25 +29,24 @@ def mail_info(messages: list[Message] | None, team: TeamView, num_worlds: int) -
     return info
 
 
-def agent_infos(frame: Frame, team: TeamView, names: frozenset[str] | None) -> list[list[Info]]:
+def agent_infos(
+    frame: Frame, team: TeamView, names: frozenset[str] | None, with_messages: bool = True
+) -> list[list[Info]]:
     """Each world's list of its agents' own rows of `info`, limited to `names` if given."""
-    num_worlds = len(frame.over)
-
-    def columns(arrays: dict[str, Array], axes: int) -> list[tuple[str, Any]]:
-        return [
-            (name, values.tolist() if values.ndim <= axes else values)
-            for name, values in arrays.items()
-            if names is None or name in names
-        ]
-
-    arrays = frame.teams[team.index].info
-    shared = columns(frame.info | {k: v for k, v in arrays.items() if v.ndim == 1}, 1)
-    own = columns({name: values for name, values in arrays.items() if values.ndim > 1}, 2)
+    shared: list[tuple[str, Any]] = []
+    own: list[tuple[str, Any]] = []
+    for axes, arrays in ((1, frame.info), (2, frame.teams[team.index].info)):
+        for name, values in arrays.items():
+            if names is None or name in names:
+                column = name, values.tolist() if values.ndim <= axes else values
+                (own if 1 < axes <= values.ndim else shared).append(column)
     rows = []
-    for world in range(num_worlds):
+    for world in range(len(frame.over)):
         common = {name: values[world] for name, values in shared}
         common["in_communication_edges"] = common["out_communication_edges"] = 0
-        infos = [{**common, "messages": []} for _ in range(team.size)]
+        infos = list(map(dict.copy, [common] * team.size))
+        for info in infos if with_messages else ():
+            info["messages"] = []
         for name, values in own:
             for info, value in zip(infos, values[world], strict=True):
                 info[name] = value
@@ -54,7 +54,20 @@ def agent_infos(frame: Frame, team: TeamView, names: frozenset[str] | None) -> l
     for message in frame.messages or ():
         if message.team == team.name and message.recipient is not None:
             infos = rows[message.world]
-            infos[message.recipient]["messages"].append(message)
+            infos[message.recipient].get("messages", []).append(message)
             infos[message.recipient]["in_communication_edges"] += 1
             infos[message.sender]["out_communication_edges"] += 1
     return rows
+
+
+def sampling_mask(space: Space, mask: Array) -> Any:
+    """An action mask, with all branches end to end, in the form that `space.sample` takes."""
+    if isinstance(space, spaces.Dict):
+        masked = spaces.Discrete | spaces.MultiDiscrete
+        return {
+            k: sampling_mask(s, mask) if isinstance(s, masked) else None for k, s in space.items()
+        }
+    mask = np.asarray(mask, np.int8)
+    if isinstance(space, spaces.MultiDiscrete):
+        return tuple(np.split(mask, space.nvec.cumsum()[:-1]))
+    return mask

@@ -26,6 +26,7 @@ class TeamView:
     action_space: Space
     # Turn a team's actions, in order, from `action_space` into what the layer's `advance` takes.
     decoders: tuple[Callable[[Tree], Tree], ...] = ()
+    recipe: tuple[tuple[str, Mapping[str, Any]], ...] = ()  # the wrappers that a policy must carry
     native: bool = True  # whether `advance` takes the game's own actions
 
 
@@ -58,6 +59,14 @@ class View:
         changed = replace(team, **changes)
         teams = tuple(changed if old.index == team.index else old for old in self.teams)
         return replace(self, teams=teams)
+
+    def noting(self, name: str, arguments: Mapping[str, Any], *teams: TeamView) -> "View":
+        """With a wrapper added to the recipes of these teams, or of all."""
+        view, indices = self, [team.index for team in teams or self.teams]
+        for team in self.teams:
+            if team.index in indices:
+                view = view.with_team(team, recipe=(*team.recipe, (name, arguments)))
+        return view
 
     def seen_by_user(self, team: TeamView, space: Space) -> Space:
         """One agent's space, as the part of `step` that belongs to `team`."""

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from mate_like.core.arrays import Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.config import merge, plain
 from mate_like.core.env import MultiTeamEnv
 from mate_like.core.simulator import Simulator, check_size
+from mate_like.core.spec import GameSpec
 
 
 class GameEnv(MultiTeamEnv):
@@ -29,6 +31,10 @@ class GameEnv(MultiTeamEnv):
         self.num_worlds = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1)
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
         super().__init__(self.build(config, overrides), render_mode, batched=num_worlds is not None)
+
+    @classmethod
+    def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:
+        return cls.SIMULATOR.describe(config)
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The whole scenario as JSON data. Files are read here, never by a server."""

@@ -14,6 +14,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart
 from mate_like.core.messages import Mail
 from mate_like.core.simulator import Wanted
+from mate_like.core.transforms import Setting
 from mate_like.core.view import TeamView, View
 
 Env = gymnasium.Env[Any, Any]
@@ -80,6 +81,9 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
             if team.name == name:
                 return team
         raise ConfigError(f"{self.class_name()} is for the {name} team, which is scripted here.")
+
+    def setting(self, view: View, team: TeamView, rows: int) -> Setting:
+        return Setting(view.game, team, self.core.num_worlds, rows, self.core.simulator.threads)
 
     def refuse_order(self, first: str, second: str, why: str) -> ConfigError:
         return ConfigError(f"Wrong order of wrappers: {why}. Apply {first} first, then {second}.")

@@ -43,6 +43,8 @@ class Bridge(Wrapper):
             if observations != team.observation_space:
                 view = replace(view, misleads_agents=name, reshaped_by=name)
             native = actions == view.game.teams[team.index].action_space
+            if (observations, actions) != (team.observation_space, team.action_space):
+                team = replace(team, recipe=(*team.recipe, (name, {})))
             if not native:
                 view = replace(view, misleads_agents=name)
             view = view.with_team(

@@ -22,7 +22,10 @@ class FrameSkip(Wrapper):
         super().__init__(env, frame_skip=frame_skip)
 
     def build(self, view: View) -> View:
-        return replace(view, misleads_agents=self.class_name()) if self.frame_skip > 1 else view
+        if self.frame_skip == 1:
+            return view
+        view = view.noting("FrameSkip", {"frame_skip": self.frame_skip})
+        return replace(view, misleads_agents=self.class_name())
 
     def substep(self, actions: list[Tree]) -> Frame:
         return self.inner.advance(list(actions))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
+from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import View
 from mate_like.wrappers.base import Env, Wrapper
@@ -32,10 +33,16 @@ class RepeatedRewardIndividualDone(Wrapper):
     def require(self, wanted: Wanted) -> Wanted:
         return self.inner.require(wanted | {name for _, _, name in self.marks})
 
+    def restart(self, request: Restart) -> Frame:
+        return self._mark(self.inner.restart(request))
+
     def advance(self, actions: list[Tree]) -> Frame:
-        frame = self.inner.advance(actions)
+        return self._mark(self.inner.advance(actions))
+
+    def _mark(self, frame: Frame) -> Frame:
         for index, size, name in self.marks:
             part = frame.teams[index]
             terminated, part.truncated = frame.ends(index, size)
+            part.info["individual_done"] = frame.fields[name]
             part.terminated = terminated | frame.fields[name]
         return frame

@@ -9,6 +9,7 @@ import numpy as np
 
 from mate_like.agents.crew import Crew
 from mate_like.agents.lookup import find_agent
+from mate_like.agents.mixture import HandoverCrew
 from mate_like.core.arrays import Array, Tree, map_tree, put, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
@@ -35,14 +36,14 @@ class Seat(Wrapper):
         if view.misleads_agents:
             why = f"scripted agents cannot play through {view.misleads_agents}"
             raise self.refuse_order(name, view.misleads_agents, why)
-        self.crews = {}
-        for team in view.teams:
-            if team.name in agents:
-                given = self.core.DEFAULT_AGENT if agents[team.name] is None else agents[team.name]
-                agent = find_agent(given, team.name, self.core.AGENTS.get(team.name, {}))
-                self.crews[team.index] = (
-                    agent.crew(self.inner, team) if team.size else _Nobody(agent, self.inner, team)
-                )
+        self.crews = {
+            t.index: self.crew_for(t, agents[t.name]) for t in view.teams if t.name in agents
+        }
+
+    def crew_for(self, team: TeamView, given: Any) -> Crew:
+        known = self.core.AGENTS.get(team.name, {})
+        agent = find_agent(self.core.DEFAULT_AGENT if given is None else given, team.name, known)
+        return agent.crew(self.inner, team) if team.size else _Nobody(agent, self.inner, team)
 
     def require(self, wanted: Wanted) -> Wanted:
         return self.inner.require(wanted.union(*(crew.wanted for crew in self.crews.values())))
@@ -113,6 +114,8 @@ class SingleTeamHelper(Seat):
         self.team = team
         super().__init__(env, team=team, **arguments)
 
+    opponent_agent: Any = None
+
     def build(self, view: View) -> View:
         self.hire(view, {})
         self.own = own = self.played(view, self.team)
@@ -122,6 +125,17 @@ class SingleTeamHelper(Seat):
         self.num_teammates = own.size
         self.num_opponents = self.num_adversaries = sum(team.size for team in self.others)
         return replace(view, teams=(own, *self.others))
+
+    def set_opponent(self, agent: Any) -> None:
+        """Seat another opponent. Each world meets it from its next episode on."""
+        agents = _by_team(agent, [team.name for team in self.others])
+        named = [t for t in self.others if not isinstance(agent, Mapping) or t.name in agent]
+        crews = {team.index: self.crew_for(team, agents[team.name]) for team in named}
+        for index, crew in crews.items():
+            self.crews[index] = HandoverCrew(self.crews[index], crew) if self.started else crew
+        old = _by_team(self.opponent_agent, list(agents))
+        self.opponent_agent = old | dict(agent) if isinstance(agent, Mapping) else agent
+        self.core.served = []  # the new one may need other fields
 
     def swap(self, *items: Any) -> tuple[Any, ...]:
         """From the game's order of teams to this seat's, or back."""

@@ -1,7 +1,7 @@
 """Wrappers that apply a transform to each team that the user plays."""
 
-from abc import abstractmethod
 from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from mate_like.core.arrays import Tree, map_tree
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.transforms import ObservationTransform, UnitActions
+from mate_like.core.transforms import ObservationTransform, Stack, UnitActions
 from mate_like.core.view import TeamView, View
-from mate_like.wrappers.base import Wrapper
+from mate_like.wrappers.base import Env, Wrapper
 
 
 def plain_name(team: TeamView) -> str:
@@ -30,40 +30,78 @@ class PlainSource:
 
 
 class ObservationWrapper(Wrapper):
-    @abstractmethod
-    def transform(self, view: View, team: TeamView) -> ObservationTransform:
-        """The transform for one team."""
+    """Its arguments are those of its `TRANSFORM`."""
+
+    TRANSFORM: ClassVar[Any]
+
+    def __init__(self, env: Env, **arguments: Any) -> None:
+        self.arguments = arguments
+        super().__init__(env, **arguments)
 
     def build(self, view: View) -> View:
         # The first wrapper to change observations keeps a plain copy for those who ask.
         self.plain_names = {} if view.reshaped_by else {t.index: plain_name(t) for t in view.teams}
         self.kept: dict[int, str] = {}
-        self.transforms = [(team.index, self.transform(view, team)) for team in view.teams]
-        for team, (_, transform) in zip(view.teams, self.transforms, strict=True):
+        self.transforms: list[tuple[int, ObservationTransform]] = []
+        for team in view.teams:
+            rows = 1 if view.seat == "agent" else team.size
+            transform = self.TRANSFORM(self.setting(view, team, rows), **self.arguments)
+            self.transforms.append((team.index, transform))
             view = view.with_team(team, observation_space=transform.space)
-        return replace(view, misleads_agents=self.class_name(), reshaped_by=self.class_name())
+        name = self.class_name()
+        return replace(view.noting(name, self.arguments), misleads_agents=name, reshaped_by=name)
 
     def require(self, wanted: Wanted) -> Wanted:
         self.kept |= {index: name for index, name in self.plain_names.items() if name in wanted}
         return self.inner.require(wanted.difference(self.kept.values()))
 
-    def _keep_plain(self, frame: Frame) -> Frame:
+    def prepare(self, frame: Frame) -> Frame:
         for index, name in self.kept.items():
             frame.fields[name] = map_tree(np.copy, frame.teams[index].observation)
         return frame
 
     def restart(self, request: Restart) -> Frame:
-        frame = self._keep_plain(self.inner.restart(request))
+        frame = self.prepare(self.inner.restart(request))
         for index, transform in self.transforms:
             part = frame.teams[index]
-            part.observation = transform.begin(request.worlds, part.observation)
+            transform.forget(request.worlds)
+            part.observation = transform.apply(part.observation, request.worlds)
         return frame
 
     def advance(self, actions: list[Tree]) -> Frame:
-        frame = self._keep_plain(self.inner.advance(actions))
+        frame = self.prepare(self.inner.advance(actions))
         for index, transform in self.transforms:
             part = frame.teams[index]
             part.observation = transform.apply(part.observation)
+        return frame
+
+
+class StackObservations(ObservationWrapper):
+    """The last `n` observations side by side on the last axis, oldest first.
+
+    Each agent's history is zeros at the start of its episode.
+    """
+
+    TRANSFORM = Stack
+
+    def __init__(self, env: Env, n: int = 2) -> None:
+        super().__init__(env, n=n)
+
+    def build(self, view: View) -> View:
+        self.over = np.zeros(self.core.num_worlds, bool)
+        return super().build(view)
+
+    def restart(self, request: Restart) -> Frame:
+        self.over = self.over.copy()
+        self.over[request.worlds] = False
+        return super().restart(request)
+
+    def advance(self, actions: list[Tree]) -> Frame:
+        frame = self.prepare(self.inner.advance(actions))
+        for index, stack in self.transforms:
+            part = frame.teams[index]
+            part.observation = stack.advance(part.observation, self.over[:, None])  # type: ignore[attr-defined]
+        self.over = frame.over
         return frame
 
 
@@ -72,8 +110,8 @@ class RescaledAction(Wrapper):
 
     def build(self, view: View) -> View:
         for team in view.teams:
-            decode = UnitActions(team)
+            decode = UnitActions(self.setting(view, team, team.size))
             view = view.with_team(
                 team, action_space=decode.space, decoders=(decode, *team.decoders)
             )
-        return view
+        return view.noting("RescaledAction", {})

@@ -80,6 +80,7 @@ def settle(world: Record, targets: Array) -> float:
         target = targets[index]
         fine = min(target.bounty, 1.0) * target.is_tracked
         target.bounty -= fine
+        target.lost_bounty = fine > 0
         dense -= fine
         target.individual_done = False
         warehouse = warehouse_of(target)

@@ -1,10 +1,15 @@
 """Discrete sets of actions."""
 
+from typing import cast
+
 import numpy as np
+from gymnasium import spaces
 
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
+from mate_like.core.transforms import ALL, ActionTransform, Setting
+from mate_like.envs.tracking.records import HEADER, STEP_SIZE
 
 
 def action_grid(team: str, levels: int) -> Array:
@@ -18,6 +23,24 @@ def action_grid(team: str, levels: int) -> Array:
     return grid.astype(np.float32)
 
 
-def nearest_actions(grid: Array, shares: Array) -> Array:
-    distances = np.square(shares[..., None, :] - grid).sum(axis=-1)
-    return np.asarray(distances.argmin(axis=-1))
+class DiscreteActions(ActionTransform):
+    def __init__(self, setting: Setting, levels: int = 5) -> None:
+        team = setting.game.teams[setting.team.index]
+        self.grid, self.is_target = action_grid(team.name, levels), team.name == "target"
+        self.space = spaces.Discrete(len(self.grid))
+        self.limits = np.tile(
+            cast(spaces.Box, team.action_space).high, (setting.num_worlds, setting.rows, 1)
+        )
+
+    def begin(self, worlds: Array, observation: Array) -> None:
+        if self.is_target:
+            self.limits[worlds] = observation[..., HEADER + STEP_SIZE, None]
+
+    def __call__(self, action: Array, worlds: Array | slice = ALL) -> Array:
+        actions: Array = self.grid.take(action, axis=0)
+        actions *= self.limits[worlds]
+        return actions
+
+    def nearest(self, action: Array, worlds: int | slice) -> Array:
+        shares = action / self.limits[worlds]
+        return np.asarray(np.square(shares[..., None, :] - self.grid).sum(axis=-1).argmin(axis=-1))

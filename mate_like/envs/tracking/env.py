@@ -1,15 +1,17 @@
 """The tracking game's base environment, with MATE's attributes."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
+from mate_like.core.config import merge
 from mate_like.core.simulator import Simulator
+from mate_like.core.spec import GameSpec
 from mate_like.envs.game import GameEnv
 from mate_like.envs.tracking import entities
 from mate_like.envs.tracking.agents.names import AGENTS
 from mate_like.envs.tracking.description import counts_of
 from mate_like.envs.tracking.fields import METRICS
-from mate_like.envs.tracking.layout import observation_layout, split_state
+from mate_like.envs.tracking.layout import counts_in, observation_layout, split_state
 from mate_like.envs.tracking.presets import DEFAULT
 from mate_like.envs.tracking.records import NUM_WAREHOUSES
 from mate_like.envs.tracking.scenario import Scenario, load_scenario
@@ -37,6 +39,16 @@ class MultiAgentTracking(GameEnv):
     SIMULATOR = TrackingSimulator
     AGENTS = AGENTS
     DEFAULT_AGENT = "greedy"
+    TRANSFORMS: ClassVar = {
+        **GameEnv.TRANSFORMS,
+        "RelativeCoordinates": f"{__package__}.transforms:Relative",
+        "RescaledObservation": f"{__package__}.transforms:Rescaled",
+        "EgocentricObservation": f"{__package__}.egocentric:Egocentric",
+        "RememberTargets": f"{__package__}.recall:Recall",
+        "SharedFieldOfView": f"{__package__}.recall:Hearsay",
+        "DiscreteCamera": f"{__package__}.discrete:DiscreteActions",
+        "DiscreteTarget": f"{__package__}.discrete:DiscreteActions",
+    }
 
     num_cameras: int
     num_targets: int
@@ -45,6 +57,15 @@ class MultiAgentTracking(GameEnv):
     def __init__(self, config: Any = None, *, preset: str = DEFAULT, **options: Any) -> None:
         self.preset = preset
         super().__init__(config, **options)
+
+    @classmethod
+    def game_for(cls, config: Mapping[str, Any], team: str, observation: Any) -> GameSpec:
+        counts = zip(("camera", "target", "obstacle"), counts_in(observation, team), strict=True)
+        places = {
+            kind: {"location": [[0, 0]] * n, "location_random_range": []} for kind, n in counts
+        }
+        places["obstacle"] |= {"radius": 0, "radius_random_range": None}  # type: ignore[dict-item]
+        return cls.SIMULATOR.describe(merge(config, places))
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         return load_scenario(config, overrides, self.preset).model_dump(mode="json")

@@ -1,9 +1,12 @@
 """What can be said of each agent beyond its state."""
 
+import math
+
 from mate_like.core.arrays import Array
 from mate_like.core.geometry import length
 from mate_like.core.jit import Record, inline, kernel, record
 from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.cargo import warehouse_of
 from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
 
 CAMERA_FACTS = record(num_tracked="i8", unique_coverage="f8")
@@ -11,6 +14,7 @@ TARGET_FACTS = record(
     warehouse_distances=("f8", NUM_WAREHOUSES),
     goal_distance="f8",
     normalized_goal_distance="f8",
+    goal_progress="f8",
     goal="i8",
 )
 
@@ -44,21 +48,25 @@ def write_target_facts(start: int, stop: int, chosen: Array, targets: Array, fac
 
 @inline
 def _describe(target: Record, facts: Record) -> None:
-    nearest_stocked = 4 * TERRAIN_SIZE
+    heading_for, least = NOWHERE, math.inf  # the goal, or the nearest not known to be empty
     for warehouse in range(NUM_WAREHOUSES):
         x, y = WAREHOUSES[warehouse, at.X] - target.x, WAREHOUSES[warehouse, at.Y] - target.y
         distance = max(length(x, y) - at.WAREHOUSE_RADIUS, 0.0)
         facts.warehouse_distances[warehouse] = distance
-        nearest_stocked = min(
-            nearest_stocked, distance + 4 * TERRAIN_SIZE * target.empty_bits[warehouse]
+        wanted = (warehouse == target.goal) | (
+            (target.goal == NOWHERE) & (target.empty_bits[warehouse] == 0)
         )
-    if nearest_stocked == 4 * TERRAIN_SIZE:  # it knows them all to be empty
-        nearest_stocked = TERRAIN_SIZE
-    loaded = target.goal != NOWHERE
-    to_goal = facts.warehouse_distances[target.goal & (NUM_WAREHOUSES - 1)]
+        nearer = wanted & (distance < least)
+        heading_for, least = (warehouse if nearer else heading_for), (distance if nearer else least)
+    least = TERRAIN_SIZE if heading_for == NOWHERE else least
     facts.goal = target.goal
-    facts.goal_distance = to_goal if loaded else TERRAIN_SIZE
-    facts.normalized_goal_distance = (to_goal if loaded else nearest_stocked) / (2 * TERRAIN_SIZE)
+    facts.goal_distance = TERRAIN_SIZE if target.goal == NOWHERE else least
+    facts.normalized_goal_distance = least / (2 * TERRAIN_SIZE)
+    x, y = WAREHOUSES[heading_for, at.X] - target.x, WAREHOUSES[heading_for, at.Y] - target.y
+    progress = (x * target.moved[0] + y * target.moved[1]) / (least + at.WAREHOUSE_RADIUS)
+    # In a warehouse the goal has only just changed, so the last move says nothing about it.
+    counts = (heading_for != NOWHERE) & (warehouse_of(target) == NOWHERE)
+    facts.goal_progress = counts * progress / target.step_size
 
 
 @kernel

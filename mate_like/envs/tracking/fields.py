@@ -123,7 +123,7 @@ def field_table(counts: Counts) -> dict[str, tuple[Field, Getter]]:
         for name in kind.names or ():
             fact = Field(agents + kind[name].shape, kind[name].base.name)
             add(f"{team}.{name}", fact, lambda s, who, what: getattr(s, who)[what], team, name)
-    for name in ("individual_done", "is_colliding", "is_tracked"):
+    for name in ("individual_done", "is_colliding", "is_tracked", "lost_bounty"):
         add(f"target.{name}", Field(targets, "bool"), Snapshot.column, "targets", name)
     add(
         "target.step_size", Field(targets, "float32"), Snapshot.column, "targets", "step_size", "f4"

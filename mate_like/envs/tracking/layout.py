@@ -87,6 +87,18 @@ class ObservationLayout:
 observation_layout = functools.lru_cache(64)(ObservationLayout)
 
 
+def counts_in(observation: Any, team: str) -> Counts:
+    """The numbers of entities in the header of one agent's observation."""
+    head = np.asarray(observation)[: at.CENTRES].tolist() if np.ndim(observation) == 1 else []
+    if len(head) == at.CENTRES and all(0 <= value <= Unit.COUNT.high for value in head):
+        cameras, targets, obstacles, index = map(int, head)
+        fits = len(observation) == observation_layout(team, (cameras, targets, obstacles)).size
+        if fits and index < (targets if team == "target" else cameras):
+            return cameras, targets, obstacles
+    shape = np.shape(observation)
+    raise ConfigError(f"Expected one {team}'s observation, and this of shape {shape} is none.")
+
+
 def state_units(counts: Counts) -> list[Unit]:
     cameras, targets, obstacles = counts
     entities = PRIVATE["camera"] * cameras + PRIVATE["target"] * targets

@@ -47,7 +47,10 @@ def move(target: Record, action: Array, places: Array, discs: range) -> None:
     y = clip(target.y + dy, -TERRAIN_SIZE, TERRAIN_SIZE)
     # Sliding off one disc can lead into an earlier one, where the gap is narrower than a step.
     if not (anything_near and _is_inside(x, y, places, discs)):
+        target.moved[0], target.moved[1] = x - target.x, y - target.y
         target.x, target.y = x, y
+    else:
+        target.moved[0] = target.moved[1] = 0
     target.is_colliding = max(abs(target.x - wanted_x), abs(target.y - wanted_y)) > 1e-6
 
 

@@ -93,7 +93,8 @@ def _equip(world: Record, settings: Record, cameras: Array, targets: Array) -> N
         target.step_size = settings.target_step_size / target.capacity
         target.sight_range = settings.target_sight_range
         target.empty_bits[:] = False
-        target.is_colliding = target.individual_done = False
+        target.is_colliding = target.individual_done = target.lost_bounty = False
+        target.moved[:] = 0
         cargo.unload(target)
 
 

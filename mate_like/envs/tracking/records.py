@@ -80,6 +80,7 @@ TARGET = record(
     step_size="f8",
     freight="f8",
     bounty="f8",
+    moved=("f4", 2),  # on this step
     area="i4",
     capacity="i1",
     weight="i1",
@@ -87,6 +88,7 @@ TARGET = record(
     empty_bits=("u1", NUM_WAREHOUSES),
     is_tracked="?",
     is_colliding="?",
+    lost_bounty="?",
     individual_done="?",  # it delivered on this step
 )
 

@@ -5,11 +5,11 @@ import functools
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Space
+from mate_like.core.arrays import Array
 from mate_like.core.jit import inline, kernel
-from mate_like.core.threads import Splitter
-from mate_like.core.transforms import ObservationTransform
+from mate_like.core.transforms import ALL, ObservationTransform, Setting
 from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.description import counts_of
 from mate_like.envs.tracking.layout import Unit, observation_layout
 from mate_like.envs.tracking.records import Counts
 
@@ -25,7 +25,7 @@ def _shift(blocks: Array, width: int, x: float, y: float) -> None:
 
 
 @kernel
-def _make_relative(start: int, stop: int, observations: Array, edges: Array, team: int) -> None:
+def make_relative(start: int, stop: int, observations: Array, edges: Array, team: int) -> None:
     for world in range(start, stop):
         for agent in range(observations.shape[1]):
             row = observations[world, agent]
@@ -40,7 +40,7 @@ def _make_relative(start: int, stop: int, observations: Array, edges: Array, tea
 
 
 @kernel
-def _rescale(start: int, stop: int, observations: Array, centre: Array, reach: Array) -> None:
+def rescale(start: int, stop: int, observations: Array, centre: Array, reach: Array) -> None:
     for world in range(start, stop):
         for agent in range(observations.shape[1]):
             row = observations[world, agent]
@@ -51,35 +51,33 @@ def _rescale(start: int, stop: int, observations: Array, centre: Array, reach: A
 class Relative(ObservationTransform):
     """Subtracts the agent's own position from the warehouses and from all that it sees."""
 
-    def __init__(self, team: str, counts: Counts, space: Space, threads: int | None = 1) -> None:
-        self.space = space
-        self.arguments = (
-            np.array(observation_layout(team, counts).indices[2:]),
-            int(team == "target"),
-        )
-        self.split = Splitter(threads)
+    def __init__(self, setting: Setting) -> None:
+        team = setting.team
+        self.space, self.split = team.observation_space, setting.splitter()
+        edges = observation_layout(team.name, counts_of(setting.game)).indices[2:]
+        self.arguments = np.array(edges), team.index
 
-    def apply(self, observation: Array) -> Array:
-        self.split.run(_make_relative, len(observation), (observation, *self.arguments))
+    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
+        self.split.run(make_relative, len(observation), (observation, *self.arguments))
         return observation
 
 
 class Rescaled(ObservationTransform):
     """Maps each value's usual range onto ±1. Counts, flags and weights stay as they are."""
 
-    def __init__(self, team: str, counts: Counts, space: Space, threads: int | None = 1) -> None:
-        self.centre, self.reach = _scales(team, counts)
-        self.split = Splitter(threads)
+    def __init__(self, setting: Setting) -> None:
+        self.centre, self.reach = scales(setting.team.name, counts_of(setting.game))
+        self.split, space = setting.splitter(), setting.team.observation_space
         low, high = ((getattr(space, end) - self.centre) / self.reach for end in ("low", "high"))
         self.space = spaces.Box(low, high)
 
-    def apply(self, observation: Array) -> Array:
-        self.split.run(_rescale, len(observation), (observation, self.centre, self.reach))
+    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
+        self.split.run(rescale, len(observation), (observation, self.centre, self.reach))
         return observation
 
 
 @functools.lru_cache(64)
-def _scales(team: str, counts: Counts) -> tuple[Array, Array]:
+def scales(team: str, counts: Counts) -> tuple[Array, Array]:
     units = observation_layout(team, counts).units
     ranges = [(-1, 1) if unit in _KEPT else (unit.low, unit.high) for unit in units]
     low, high = np.array(ranges, np.float32).T

@@ -7,6 +7,8 @@ from mate_like.envs.tracking.records import Counts
 from mate_like.wrappers.base import Wrapper
 from mate_like.wrappers.transforming import PlainSource
 
+RELATIVE_OR_RESCALED = "RelativeCoordinates", "RescaledObservation"
+
 
 class TrackingWrapper(Wrapper):
     def counts_for(self, view: View) -> Counts:
@@ -17,6 +19,7 @@ class TrackingWrapper(Wrapper):
         return counts_of(view.game)
 
     def need_plain_observations(self, view: View, allow: str = "") -> None:
+        self.counts_for(view)
         name, other = self.class_name(), view.reshaped_by
         if other == name:
             raise ConfigError(f"{name} is applied already; apply it once.")
@@ -24,7 +27,7 @@ class TrackingWrapper(Wrapper):
             raise self.refuse_order(name, other, f"{name} cannot read what {other} makes")
 
     def plain_source(self, view: View, team: TeamView) -> PlainSource:
-        if view.reshaped_by not in ("RelativeCoordinates", "RescaledObservation"):
+        if view.reshaped_by not in RELATIVE_OR_RESCALED:
             self.need_plain_observations(view)
         return PlainSource(view, team)
 

@@ -1,24 +1,72 @@
 """Observations that are easier to learn from."""
 
-from mate_like.core.view import TeamView, View
+from mate_like.core.frame import Frame
+from mate_like.core.simulator import Wanted
+from mate_like.core.view import View
+from mate_like.envs.tracking.egocentric import Egocentric
+from mate_like.envs.tracking.recall import Recall
 from mate_like.envs.tracking.transforms import Relative, Rescaled
-from mate_like.wrappers.tracking.base import TrackingWrapper
+from mate_like.wrappers.base import Env
+from mate_like.wrappers.tracking.base import RELATIVE_OR_RESCALED, TrackingWrapper
 from mate_like.wrappers.transforming import ObservationWrapper
 
 
 class RelativeCoordinates(ObservationWrapper, TrackingWrapper):
     """Subtracts an agent's own position from the warehouses and from every entity that it sees."""
 
-    def transform(self, view: View, team: TeamView) -> Relative:
+    TRANSFORM = Relative
+
+    def build(self, view: View) -> View:
         self.need_plain_observations(view)
-        threads = self.core.simulator.threads
-        return Relative(team.name, self.counts_for(view), team.observation_space, threads)
+        return super().build(view)
 
 
 class RescaledObservation(ObservationWrapper, TrackingWrapper):
     """Maps positions, lengths and angles onto ±1."""
 
-    def transform(self, view: View, team: TeamView) -> Rescaled:
+    TRANSFORM = Rescaled
+
+    def build(self, view: View) -> View:
         self.need_plain_observations(view, allow=RelativeCoordinates.__name__)
-        threads = self.core.simulator.threads
-        return Rescaled(team.name, self.counts_for(view), team.observation_space, threads)
+        return super().build(view)
+
+
+class RememberTargets(ObservationWrapper, TrackingWrapper):
+    """Cameras go on seeing a lost target where it should be, with a flag that fades from 1 to 0.
+
+    `duration` counts this wrapper's steps. Only `EgocentricObservation` can read the result.
+    """
+
+    TRANSFORM = Recall
+
+    def __init__(self, env: Env, duration: int = 20) -> None:
+        super().__init__(env, duration=duration)
+
+    def build(self, view: View) -> View:
+        self.need_plain_observations(view)
+        return super().build(view)
+
+
+class EgocentricObservation(ObservationWrapper, TrackingWrapper):
+    """What an agent sees, in its own frame: one size for any scenario, and blind to order.
+
+    It takes the place of relative and rescaled observations, if there are any below it.
+    """
+
+    TRANSFORM = Egocentric
+
+    def build(self, view: View) -> View:
+        remembers = view.reshaped_by == RememberTargets.__name__
+        self.sources = [] if remembers else [self.plain_source(view, team) for team in view.teams]
+        for team in view.teams:
+            recipe = tuple(step for step in team.recipe if step[0] not in RELATIVE_OR_RESCALED)
+            view = view.with_team(team, recipe=recipe)
+        return super().build(view)
+
+    def require(self, wanted: Wanted) -> Wanted:
+        return super().require(wanted.union(*(source.wanted for source in self.sources)))
+
+    def prepare(self, frame: Frame) -> Frame:
+        for source in self.sources:
+            frame.teams[source.index].observation = source.read(frame)
+        return super().prepare(frame)

@@ -3,21 +3,19 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from mate_like.core.arrays import Array
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import View
-from mate_like.envs.tracking.discrete import action_grid, nearest_actions
+from mate_like.envs.tracking.discrete import DiscreteActions, action_grid
 from mate_like.wrappers.base import Env
 from mate_like.wrappers.tracking.base import TrackingWrapper
 
 
 class _Discrete(TrackingWrapper):
     TEAM: str
-    limits: Array  # of each agent's own action, (worlds or 1, agents, 2)
 
     def __init__(self, env: Env, levels: int = 5) -> None:
         self.levels, self.normalized_action_grid = levels, self.discrete_action_grid(levels)
@@ -31,20 +29,22 @@ class _Discrete(TrackingWrapper):
         self.counts_for(view)
         team = self.played(view, self.TEAM)
         self.need_own_actions(view, team)
-        high = view.game.teams[team.index].action_space.high  # type: ignore[attr-defined]
-        self.limits = np.tile(high, (self.core.num_worlds, team.size, 1))
-        space = spaces.Discrete(self.levels**2)
-        return view.with_team(team, action_space=space, decoders=(self._decode,))
-
-    def _decode(self, choices: Array) -> Array:
-        actions: Array = self.normalized_action_grid.take(choices, axis=0)
-        actions *= self.limits
-        return actions
+        self.actions = DiscreteActions(self.setting(view, team, team.size), self.levels)
+        recipe = tuple(
+            step for step in team.recipe if step[0] not in ("RescaledAction", self.class_name())
+        )
+        changes = {
+            "action_space": self.actions.space,
+            "decoders": (self.actions,),
+            "recipe": recipe,
+        }
+        return view.with_team(team, **changes).noting(
+            self.class_name(), {"levels": self.levels}, team
+        )
 
     def reverse_action(self, action: Any) -> Array:
         """The discrete actions nearest to the team's continuous ones."""
-        shares = np.asarray(action) / (self.limits if self.core.batched else self.limits[0])
-        return nearest_actions(self.normalized_action_grid, shares)
+        return self.actions.nearest(np.asarray(action), slice(None) if self.core.batched else 0)
 
 
 class DiscreteCamera(_Discrete):
@@ -63,5 +63,5 @@ class DiscreteTarget(_Discrete):
 
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)
-        self.limits[request.worlds] = frame.fields["target.step_size"][..., None]
+        self.actions.limits[request.worlds] = frame.fields["target.step_size"][..., None]
         return frame

@@ -100,7 +100,9 @@ class HierarchicalCamera(FrameSkip, TrackingWrapper):
             else spaces.Discrete(targets + 1)
         )
         summaries: dict[str, Summary] = {**view.summaries, **dict.fromkeys(_COUNTS, "mean")}
-        view = view.with_team(team, action_space=space, decoders=(), native=False)
+        view = view.with_team(team, action_space=space, decoders=(), native=False).noting(
+            self.class_name(), {}
+        )
         return replace(view, misleads_agents=self.class_name(), summaries=summaries)
 
     def require(self, wanted: Wanted) -> Wanted:

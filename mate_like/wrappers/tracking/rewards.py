@@ -147,6 +147,8 @@ class AuxiliaryTargetRewards(_AuxiliaryRewards):
         "soft_coverage_score": "soft_coverage_score",
         "is_tracked": "is_tracked",
         "is_colliding": "is_colliding",
+        "lost_bounty": "lost_bounty",
+        "goal_progress": "goal_progress",
         "sparse_delivery": "individual_done",
         "normalized_goal_distance": "normalized_goal_distance",
     }

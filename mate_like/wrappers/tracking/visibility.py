@@ -134,7 +134,7 @@ class SharedFieldOfView(_Visibility):
         view = super().build(view)
         if self.teams and view.seat == "agent":
             raise self.refuse_order(self.class_name(), "the seat", "a single seat hides teammates")
-        return view
+        return view.noting(self.class_name(), {}, *self.teams) if self.teams else view
 
     def widen(self, team: str, observation: Array, frame: Frame, split: Splitter) -> None:
         first = _EMPTY_BITS if team == "target" else OWN_STATE["camera"]

@@ -17,11 +17,11 @@ from mate_like.core.view import TeamView
 from mate_like.envs.tracking import entities
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.description import counts_of
-from mate_like.envs.tracking.layout import ObservationLayout, Ranges, observation_layout
+from mate_like.envs.tracking.layout import ObservationLayout, Ranges, counts_in, observation_layout
 from mate_like.envs.tracking.reading import SIZES
 from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.team import Team
-from mate_like.envs.tracking.transforms import Relative, Rescaled
+from mate_like.envs.tracking.transforms import make_relative, rescale, scales
 
 Sighting = tuple[Any, bool]  # an entity's state, and whether the agent sees it
 Sightings = tuple[tuple[Any, ...], tuple[bool, ...]]
@@ -47,13 +47,13 @@ class TrackingAgent(AgentBase):
     _layout: ObservationLayout | None = None
     _seated_space: Space | None = None
 
-    def join(self, team: TeamView, world: int) -> None:
+    def join(self, game: GameSpec, team: TeamView, world: int) -> None:
         self.world, self.observation_space = world, team.observation_space
         self._seated_space = self.observation_space
 
     def reset(self, observation: Any) -> None:
         observation = np.asarray(observation)
-        counts = self._checked_counts(observation)
+        counts = counts_in(observation, self.TEAM)
         super().reset(observation)
         self.num_cameras, self.num_targets, self.num_obstacles = counts
         layout = observation_layout(self.TEAM, counts)
@@ -63,19 +63,6 @@ class TrackingAgent(AgentBase):
         self.index = int(observation[at.INDEX])
         self.state = self._own_state(observation)
         self.action_space = None
-
-    def _checked_counts(self, observation: Array) -> Counts:
-        head = observation[: at.CENTRES] if observation.ndim == 1 else np.empty(0)
-        if len(head) == at.CENTRES and all(0 <= value <= 2**11 for value in head.tolist()):
-            cameras, targets, obstacles, _ = map(int, head.tolist())
-            counts = cameras, targets, obstacles
-            fits = len(observation) == observation_layout(self.TEAM, counts).size
-            if fits and head[at.INDEX] < counts[self.TEAM.value]:
-                return counts
-        raise ConfigError(
-            f"{type(self).__name__} needs one {self.TEAM}'s observation, and this one of shape "
-            f"{observation.shape} is none."
-        )
 
     @property
     def action_space(self) -> spaces.Box:
@@ -186,15 +173,15 @@ class TrackingAgent(AgentBase):
 
     def convert_coordinates(self, observation: Array) -> Array:
         """The observation as `RelativeCoordinates` would show it."""
-        return self._through(Relative, observation)
+        rows = np.array(self._checked(observation), np.float32, ndmin=3)
+        make_relative(0, 1, rows, self.observation_indices[2:], self.TEAM.value)
+        return rows.ravel()
 
     def rescale_observation(self, observation: Array) -> Array:
         """The observation as `RescaledObservation` would show it."""
-        return self._through(Rescaled, observation)
-
-    def _through(self, kind: type[Relative | Rescaled], observation: Array) -> Array:
         rows = np.array(self._checked(observation), np.float32, ndmin=3)
-        return kind(self.TEAM, self.counts, self.observation_space).apply(rows).ravel()
+        rescale(0, 1, rows, *scales(self.TEAM, self.counts))
+        return rows.ravel()
 
 
 class CameraAgentBase(TrackingAgent):

@@ -6,6 +6,7 @@ _MODULES = {
     "greedy": "greedy_{}",
     "heuristic": "heuristic_{}",
     "mixture": "mixture",
+    "learned": "learned",
 }
 
 AGENTS = {
