@@ -53,4 +53,6 @@ CASES = [
         goal=300,
     ),
     Case("stacks", "a user's Python agent", multi_camera("Fugitive"), goal=4),
+    Case("doors", "both teams", door="parallel_env", goal=60),
+    Case("doors", "MultiCamera", CAMERAS, "make_vec", 512, simulator="grpc", goal=600),
 ]

@@ -21,28 +21,58 @@ import mate_like as mate
 WARM_UP_STEPS = 1500  # by then worlds end at scattered times, so resets are part of the figure
 
 
+def through_gym(options):
+    env = gym.make("MATE-v0", stack=options.pop("wrappers"), **options)
+    env.reset(seed=0)
+    actions = [env.action_space.sample() for _ in range(64)]
+
+    def step(number):
+        _, _, terminated, truncated, _ = env.step(actions[number % 64])
+        if terminated is not False or truncated is not False:  # noqa: SIM102
+            if np.count_nonzero(terminated) or np.count_nonzero(truncated):
+                env.reset()
+
+    return env, step
+
+
+def through_reset(options):
+    env = mate.make("MATE-v0", **options)
+    return env, lambda number: env.reset(seed=number)
+
+
+def through_vector(options, worlds):
+    env = mate.make_vec("MATE-v0", worlds, **options)
+    env.reset(seed=0)
+    actions = [env.action_space.sample() for _ in range(16)]
+    return env, lambda number: env.step(actions[number % 16])
+
+
+def through_sb3(options, worlds):
+    env = mate.make_sb3("MATE-v0", worlds, seed=0, **options)
+    env.reset()
+    rows = gym.vector.utils.batch_space(env.action_space, env.num_envs)
+    actions = [rows.sample() for _ in range(16)]
+    return env, lambda number: env.step(actions[number % 16])
+
+
+def through_pettingzoo(options):
+    env = mate.parallel_env("MATE-v0", **options)
+    env.reset(seed=0)
+    actions = [{name: env.action_space(name).sample() for name in env.agents} for _ in range(64)]
+    return env, lambda number: env.step(actions[number % 64]) if env.agents else env.reset()
+
+
 def world_steps_per_second(case, seconds):
     options = {"config": case.config, "simulator": case.simulator}
-    stack = build_wrappers(mate, case.stack)
-    if case.door == "make_vec":
-        env = mate.make_vec("MATE-v0", case.worlds, wrappers=stack, **options)
-    else:
-        env = gym.make("MATE-v0", stack=stack, **options)
+    options["wrappers"] = build_wrappers(mate, case.stack)
+    env, call = {
+        "gym.make": lambda: through_gym(options),
+        "reset": lambda: through_reset(options),
+        "make_vec": lambda: through_vector(options, case.worlds),
+        "make_sb3": lambda: through_sb3(options, case.worlds),
+        "parallel_env": lambda: through_pettingzoo(options),
+    }[case.door]()
     with contextlib.closing(env):
-        env.reset(seed=0)
-        actions = [env.action_space.sample() for _ in range(64)]
-
-        def step_one(number):
-            _, _, terminated, truncated, _ = env.step(actions[number % 64])
-            if terminated is not False or truncated is not False:  # noqa: SIM102
-                if np.count_nonzero(terminated) or np.count_nonzero(truncated):
-                    env.reset()
-
-        call = {
-            "gym.make": step_one,
-            "reset": lambda number: env.reset(seed=number),
-            "make_vec": lambda number: env.step(actions[number % 64]),
-        }[case.door]
         return case.worlds * calls_per_second(call, seconds, WARM_UP_STEPS)
 
 

@@ -65,6 +65,7 @@ from .factories import make_torchrl as make_torchrl
 from .factories import make_vec as make_vec
 from .factories import parallel_env as parallel_env
 from .factories import watch as watch
+from .registry import register as register
 from .wrappers.base import Wrapper as Wrapper
 from .wrappers.base import WrapperSpec as WrapperSpec
 from .wrappers.channels import ExtraCommunicationDelays as ExtraCommunicationDelays

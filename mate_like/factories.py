@@ -20,6 +20,8 @@ from mate_like.adapters.vector import VectorAdapter
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, did_you_mean, import_extra
+from mate_like.core.simulator import Simulator
+from mate_like.envs.game import GameEnv
 from mate_like.wrappers.base import Env, Wrapper
 from mate_like.wrappers.seats import Spectator
 
@@ -34,8 +36,8 @@ _EVALUATION_WORLDS = 1024
 def make(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
     """A Gymnasium environment.
 
-    Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode` and
-    `simulator`; for an id with a seat, also `opponent` and `teammate`.
+    Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode`,
+    `simulator` and `timeout`; for an id with a seat, also `opponent` and `teammate`.
     """
     spec = find_spec(id, options)
     env = build_env(**spec.kwargs)
@@ -99,6 +101,8 @@ def evaluate(
     episodes are done. With `ray_address`, a Ray cluster shares the episodes out.
     """
     episodes, seed = whole_number("episodes", episodes, 1, 10**8), whole_number("seed", seed, 0)
+    if options.get("reconnect"):
+        raise ConfigError("evaluate cannot reconnect: episodes cut short would bias its results.")
     if ray_address is not None:
         evaluate_part = functools.partial(evaluate, id, agents, num_envs=num_envs, **options)
         return evaluate_on_ray(ray_address, evaluate_part, episodes, seed, progress)
@@ -130,7 +134,7 @@ def watch(
 
 
 def build_env(
-    game: str,
+    game: Any,
     seat: str | None = None,
     stack: Sequence[Callable[[Env], Env]] = (),
     wrappers: Sequence[Callable[[Env], Env]] = (),
@@ -141,7 +145,10 @@ def build_env(
     if players and seat is None:
         raise ConfigError(f"{' and '.join(players)} can only be given to an id with a seat.")
     layers = [*_callables(stack), *_callables(wrappers)]
-    env: Env = pkgutil.resolve_name(game)(**options)
+    game = pkgutil.resolve_name(game) if isinstance(game, str) else game
+    env: Env = (
+        GameEnv(simulator_class=game, **options) if issubclass(game, Simulator) else game(**options)
+    )
     if seat is not None:
         env = pkgutil.resolve_name(seat)(env, **players)
     for wrap in layers:

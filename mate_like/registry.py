@@ -9,8 +9,11 @@ from mate_like.envs.tracking.presets import PRESETS
 from mate_like.games import GAMES
 
 
-def register(id: str, game: str, seat: str | None = None, **options: Any) -> None:
-    """`game` is a `GameEnv` as `module:Class`. `seat` names a function that wraps it."""
+def register(id: str, game: str | type, seat: str | None = None, **options: Any) -> None:
+    """Give an id to a game: a `Simulator` or `GameEnv` class, or its name as `module:Class`.
+
+    `seat` names a function that wraps the environment, and `options` are the id's defaults.
+    """
     gymnasium.register(
         id,
         entry_point="mate_like.factories:build_env",
@@ -29,6 +32,7 @@ def register_built_in() -> None:
     register("MATE-v0", tracking)
     for preset in PRESETS:
         register(f"{preset}-v0", tracking, preset=preset)
+    register("Remote-v0", "mate_like.envs.game:GameEnv")
     ready = "mate_like.wrappers.tracking.ready"
     register("MATE-MultiCamera-v0", tracking, f"{ready}:multi_camera")
     register("MATE-MultiTarget-v0", tracking, f"{ready}:multi_target")

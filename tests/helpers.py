@@ -3,6 +3,7 @@ import json
 import runpy
 import subprocess
 import sys
+import time
 import types
 from pathlib import Path
 
@@ -38,6 +39,15 @@ def serving(*arguments, **options):
             yield process
         finally:
             process.kill()
+
+
+def eventually(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def recording(name):

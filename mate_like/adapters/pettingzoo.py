@@ -4,11 +4,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from pettingzoo import ParallelEnv
 
 from mate_like.adapters.batch import Batch
-from mate_like.core.arrays import Tree, map_tree, take, zeros
+from mate_like.core.arrays import Tree, idle_action, map_tree, take
 from mate_like.core.errors import ActionError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import Info, agent_infos, sampling_mask
@@ -69,7 +68,10 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         except KeyError:
             if missing := [name for name in names if name in self.agents and name not in actions]:
                 raise ActionError(f"No action for {', '.join(missing)}.") from None
-            rows = [actions[name] if name in self.agents else _idle(team) for name in names]
+            rows = [
+                actions[name] if name in self.agents else idle_action(team.action_space)
+                for name in names
+            ]
         if self.alone:
             return rows[0]
         return map_tree(lambda *leaves: leaves, *rows) if rows and type(rows[0]) is dict else rows
@@ -118,9 +120,3 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
 
     def close(self) -> None:
         self.env.close()
-
-
-def _idle(team: TeamView) -> Tree:
-    """A stand-in for the action of an agent that has left."""
-    start = map_tree(lambda space: np.asarray(getattr(space, "start", 0)), team.action_space)
-    return map_tree(np.add, zeros(team.action_space), start)

@@ -43,6 +43,7 @@ def evaluate(
     episodes: int = 100,
     seed: Annotated[int, typer.Option(help="Episode k is the first one of seed + k.")] = 0,
     simulator: Annotated[str, typer.Option(help="local, grpc, or grpc://host:port.")] = "local",
+    timeout: Annotated[float, typer.Option(help="Seconds to wait for a remote simulator.")] = 60,
     enhanced_observation: Teams = "none",
     shared_field_of_view: Teams = "none",
     no_communication: Teams = "none",
@@ -84,7 +85,12 @@ def evaluate(
         (mate.RenderCommunication, render_communication or None),
     ]
     wrappers = [mate.WrapperSpec(*pair) for pair in requested if pair[1] not in (None, "none")]
-    options: dict[str, Any] = {"config": config, "simulator": simulator, "wrappers": wrappers}
+    options: dict[str, Any] = {
+        "config": config,
+        "simulator": simulator,
+        "timeout": timeout,
+        "wrappers": wrappers,
+    }
     if video is not None:
         check_video_path(video)
 

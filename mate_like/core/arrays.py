@@ -43,6 +43,13 @@ def zeros(space: Space, *leading: int) -> Tree:
     return map_tree(lambda leaf: np.zeros((*leading, *leaf.shape), leaf.dtype), space)
 
 
+def idle_action(space: Space, *leading: int) -> Tree:
+    """Zeros, or the first of the choices."""
+    return map_tree(
+        lambda leaf: np.full((*leading, *leaf.shape), getattr(leaf, "start", 0), leaf.dtype), space
+    )
+
+
 def per_agent(values: Array, size: int) -> Array:
     """A team's values with an agent axis; one value per world stands for every agent."""
     return values.repeat(size).reshape(len(values), size) if values.ndim == 1 else values

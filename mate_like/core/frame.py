@@ -78,7 +78,7 @@ class Frame:
 
     def clear_outcome(self, worlds: Array) -> None:
         """Make it as if these worlds had just been reset: no reward, and nothing ended."""
-        self.over = self.over.copy()
+        self.over = self.terminated | self.truncated
         arrays: list[Array | None] = [self.over, self.terminated, self.truncated]
         for part in self.teams:
             arrays += [part.reward, part.terminated, part.truncated]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mate_like.core.arrays import Array, Tree, leaves_of
+from mate_like.core.arrays import Array, Tree, leaves_of, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.spec import GameSpec
@@ -28,6 +28,12 @@ class Episodes:
     parameters: Mapping[str, Array] = field(default_factory=dict)  # others keep their defaults
     states: Array | None = None  # start from these instead of from a random position
 
+    def select(self, rows: Array) -> "Episodes":
+        states = None if self.states is None else self.states[rows]
+        return Episodes(
+            self.worlds[rows], self.keys[rows], take(dict(self.parameters), rows), states
+        )
+
 
 class Simulator(ABC):
     """A batch of independent worlds of one game.
@@ -46,6 +52,10 @@ class Simulator(ABC):
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:
         """Check a scenario, given as JSON data, and say what its game is like."""
         raise NotImplementedError(f"{cls.__name__} does not describe a game of its own.")
+
+    @classmethod  # noqa: B027 - most games have nothing to check
+    def check(cls, spec: GameSpec, episodes: Episodes) -> None:
+        """Raise `ConfigError` if `reset` would. A client asks this before it asks any server."""
 
     @abstractmethod
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:

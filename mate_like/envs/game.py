@@ -1,50 +1,80 @@
 """An environment that makes its own simulator, in this process or behind gRPC."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
 
 from mate_like.core.arrays import Tree
 from mate_like.core.checks import whole_number
-from mate_like.core.config import merge, plain
+from mate_like.core.config import merge, plain, read_mapping
 from mate_like.core.env import MultiTeamEnv
+from mate_like.core.errors import ConfigError
 from mate_like.core.simulator import Simulator, check_size
 from mate_like.core.spec import GameSpec
+from mate_like.rpc.options import RemoteOptions
 
 
 class GameEnv(MultiTeamEnv):
-    """A game subclasses this and names its `SIMULATOR`."""
+    """A game subclasses this and names its `SIMULATOR`, or passes that as `simulator_class`.
 
-    SIMULATOR: ClassVar[type[Simulator]]
+    With neither, it plays whatever game the server at `simulator` calls `game_name`.
+    """
+
+    SIMULATOR: type[Simulator] | None = None
 
     def __init__(
         self,
         config: Any = None,
         *,
         simulator: str | Sequence[str] = "local",
+        simulator_class: type[Simulator] | None = None,
+        game_name: str = "",
         num_worlds: int | None = None,
         threads: int | None = None,
         render_mode: str | None = None,
         **overrides: Any,
     ) -> None:
         """With `num_worlds`, even 1, it is a batch. `overrides` are keys of the scenario."""
-        self.location = simulator
+        self.location, self.game_name = simulator, game_name
+        self.simulator_class = simulator_class or self.SIMULATOR
+        names = [field.name for field in fields(RemoteOptions) if field.name in overrides]
+        self.remote = RemoteOptions(**{name: overrides.pop(name) for name in names})
         self.num_worlds = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1)
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
         super().__init__(self.build(config, overrides), render_mode, batched=num_worlds is not None)
 
     @classmethod
     def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:
+        if cls.SIMULATOR is None:
+            return super().game_for(config, team, observation)
         return cls.SIMULATOR.describe(config)
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The whole scenario as JSON data. Files are read here, never by a server."""
-        return dict(plain(merge(config or {}, overrides), "config"))
+        data = read_mapping(Path(config)) if isinstance(config, str | os.PathLike) else config
+        return dict(plain(merge(data or {}, overrides), "config"))
 
     def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
-        spec = self.SIMULATOR.describe(self.scenario_data(config, overrides))
-        check_size(spec, self.num_worlds)
+        game, data = self.simulator_class, self.scenario_data(config, overrides)
         if self.location == "local":
-            return self.SIMULATOR(spec, self.num_worlds, self.threads)
-        from mate_like.rpc.client import RemoteSimulator
+            if game is None:
+                raise ConfigError(
+                    "This id plays a server's game: give simulator='grpc://host:port'."
+                )
+            return game(self._checked(game.describe(data)), self.num_worlds, self.threads)
+        from mate_like.rpc.client import RemoteSimulator, describe_remote
 
-        return RemoteSimulator(spec, self.num_worlds, self.threads, self.location, self.SIMULATOR)
+        spec = (
+            game.describe(data)
+            if game
+            else describe_remote(self.location, self.game_name, data, self.remote)
+        )
+        return RemoteSimulator(
+            self._checked(spec), self.num_worlds, self.threads, self.location, self.remote, game
+        )
+
+    def _checked(self, spec: GameSpec) -> GameSpec:
+        check_size(spec, self.num_worlds)
+        return spec

@@ -1,7 +1,8 @@
 """What both ends of the protocol agree on."""
 
 VERSION = 1
-CAPABILITIES: tuple[str, ...] = ()
+REAL_TIME = "realtime"
+CAPABILITIES = (REAL_TIME,)
 SERVICE = "mate_like.v1.Simulator"
 PLAY = f"/{SERVICE}/Play"
 MAX_MESSAGE_BYTES = 2**31 - 1  # gRPC's and protobuf's own limit
@@ -20,8 +21,15 @@ STREAM_OPTIONS = (
     ("grpc.http2.lookahead_bytes", 64 * 2**20),
     ("grpc.http2.max_frame_size", 2**24 - 1),
     ("grpc.http2.bdp_probe", 0),
-    ("grpc.minimal_stack", 1),
 )
+
+
+class BrokenStreamError(Exception):
+    """`passing` says that the server may be there a moment later."""
+
+    def __init__(self, cause: str, passing: bool = True) -> None:
+        super().__init__(cause)
+        self.passing = passing
 
 
 class ProtocolError(ValueError):

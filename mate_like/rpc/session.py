@@ -35,10 +35,12 @@ def parse(message: bytes) -> tuple[str, Any]:
 
 
 class Session:
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Simulator, with_ticks: bool = False) -> None:
         self.simulator = simulator
         self.spec, self.num_worlds = simulator.spec, simulator.num_worlds
-        self.slots = wire.frame_slots(self.spec)
+        self.slots = wire.frame_slots(self.spec) | (
+            {wire.TICKS.name: wire.TICKS} if with_ticks else {}
+        )
         self.actions = wire.Packer(wire.action_slots(self.spec), self.num_worlds)
         shapes = [(self.num_worlds, team.size) for team in self.spec.teams]
         self.readers = [

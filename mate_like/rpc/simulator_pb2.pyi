@@ -37,20 +37,22 @@ class Reply(_message.Message):
     def __init__(self, arrays: _Optional[bytes] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., done: bool = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., refusal: _Optional[str] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("version", "capabilities", "game", "config", "num_worlds", "threads")
+    __slots__ = ("version", "capabilities", "game", "config", "num_worlds", "threads", "pause_physics")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     GAME_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     NUM_WORLDS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_PHYSICS_FIELD_NUMBER: _ClassVar[int]
     version: int
     capabilities: _containers.RepeatedScalarFieldContainer[str]
     game: str
     config: str
     num_worlds: int
     threads: int
-    def __init__(self, version: _Optional[int] = ..., capabilities: _Optional[_Iterable[str]] = ..., game: _Optional[str] = ..., config: _Optional[str] = ..., num_worlds: _Optional[int] = ..., threads: _Optional[int] = ...) -> None: ...
+    pause_physics: bool
+    def __init__(self, version: _Optional[int] = ..., capabilities: _Optional[_Iterable[str]] = ..., game: _Optional[str] = ..., config: _Optional[str] = ..., num_worlds: _Optional[int] = ..., threads: _Optional[int] = ..., pause_physics: bool = ...) -> None: ...
 
 class Welcome(_message.Message):
     __slots__ = ("version", "capabilities", "game")

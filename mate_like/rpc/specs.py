@@ -14,6 +14,7 @@ from mate_like.core.spec import Field, GameSpec, Parameter, Summary, TeamSpec
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc.protocol import DTYPES, MAX_MESSAGE_BYTES, ProtocolError
 
+_MAX_CONFIG_CHARACTERS = 4 * 2**20
 _TEAM_VALUES = "name", "size", "shared_reward", "individual_ends", "takes_turns"
 _GAME_VALUES = "name", "shuffles_agents", "render_fps", "endless"
 
@@ -68,6 +69,10 @@ def decode_game(game: pb.Game) -> GameSpec:
 
 
 def decode_config(text: str) -> dict[str, Any]:
+    if len(text) > _MAX_CONFIG_CHARACTERS:
+        raise ProtocolError(
+            f"the config is past the limit of {_MAX_CONFIG_CHARACTERS:,} characters"
+        )
     try:
         config = json.loads(text or "{}")
     except (ValueError, RecursionError) as error:

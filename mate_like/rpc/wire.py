@@ -32,6 +32,10 @@ class Slot(NamedTuple):
     keys: tuple[str, ...] = ()
 
 
+TICKS = Slot("info.ticks", (), np.dtype(np.int64), None, "info", ("ticks",))  # of real time
+LOST = Slot("info.simulator_lost", (), np.dtype(bool), None, "info", ("simulator_lost",))
+
+
 def frame_slots(spec: GameSpec) -> dict[str, Slot]:
     """All the arrays that a frame of this game can have."""
     flag = np.dtype(bool)
@@ -156,12 +160,14 @@ def build_frame(num_teams: int, slots: Sequence[Slot], arrays: Iterable[Array]) 
     return frame
 
 
-def action_arrays(slots: Sequence[Slot], actions: Sequence[Tree]) -> Iterator[Array]:
+def action_arrays(
+    slots: Sequence[Slot], actions: Sequence[Tree], rows: slice | None
+) -> Iterator[Array]:
     for slot in slots:
         value = actions[slot.team or 0]
         for key in slot.keys:
             value = value[key]
-        yield value
+        yield value if rows is None else value[rows]
 
 
 def build_actions(num_teams: int, slots: Sequence[Slot], arrays: Iterable[Array]) -> list[Tree]:

@@ -7,6 +7,7 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.frame import Frame
+from mate_like.core.totals import add_up, average
 from mate_like.core.view import View
 from mate_like.wrappers.base import Env, Wrapper
 
@@ -37,30 +38,14 @@ class FrameSkip(Wrapper):
         while count < self.frame_skip and (over := np.count_nonzero(frame.over)) < len(ended):
             if over > np.count_nonzero(ended):
                 worlds, ended = (frame.over & ~ended).nonzero()[0], frame.over
-                early.append((worlds, self._averaged(frame.take(worlds), count)))
+                early.append((worlds, average(frame.take(worlds), count, self.view)))
             frame, count = self._add(frame, self.substep(actions), ended), count + 1
-        frame = self._averaged(frame, count)
+        frame = average(frame, count, self.view)
         for worlds, last in early:
             frame.overwrite(worlds, last)
         return frame
 
     def _add(self, total: Frame, frame: Frame, ended: Array) -> Frame:
-        summaries, infos = self.view.summaries, [(total.info, frame.info)]
-        for team in self.view.teams:
-            before, part = total.teams[team.index], frame.teams[team.index]
-            part.reward = before.reward + part.reward
-            infos.append((before.info, part.info))
-        for so_far, info in infos:
-            for name, values in info.items():
-                if summaries.get(name, "last") != "last":
-                    info[name] = np.add(so_far[name], values, dtype=float)
         if last_words := [message for message in total.messages or () if ended[message.world]]:
             frame.messages = last_words + (frame.messages or [])
-        return frame
-
-    def _averaged(self, frame: Frame, count: int) -> Frame:
-        for info in (frame.info, *(frame.teams[team.index].info for team in self.view.teams)):
-            for name, values in info.items():
-                if self.view.summaries.get(name) == "mean":
-                    info[name] = values / count
-        return frame
+        return add_up(total, frame, self.view)

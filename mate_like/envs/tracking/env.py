@@ -65,7 +65,7 @@ class MultiAgentTracking(GameEnv):
             kind: {"location": [[0, 0]] * n, "location_random_range": []} for kind, n in counts
         }
         places["obstacle"] |= {"radius": 0, "radius_random_range": None}  # type: ignore[dict-item]
-        return cls.SIMULATOR.describe(merge(config, places))
+        return TrackingSimulator.describe(merge(config, places))
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         return load_scenario(config, overrides, self.preset).model_dump(mode="json")

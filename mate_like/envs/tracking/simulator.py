@@ -32,6 +32,11 @@ class TrackingSimulator(Simulator):
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:
         return describe(load_scenario(dict(config)))
 
+    @classmethod
+    def check(cls, spec: GameSpec, episodes: Episodes) -> None:
+        if episodes.states is not None:
+            check_states(episodes.states, counts_of(spec), cast(spaces.Box, spec.state_space))
+
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
         super().__init__(spec, num_worlds, threads)
         scenario = Scenario.model_validate(spec.config)
@@ -70,8 +75,7 @@ class TrackingSimulator(Simulator):
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         chosen, states = episodes.worlds, episodes.states
-        if states is not None:
-            check_states(states, self.counts, cast(spaces.Box, self.spec.state_space))
+        self.check(self.spec, episodes)
         settings = self.settings.repeat(len(chosen))
         for name, values in episodes.parameters.items():
             settings[name.replace(".", "_")] = values
