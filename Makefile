@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 
-.PHONY: demo test test-oldest lint proto check-proto
+.PHONY: demo test test-oldest test-unity lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
@@ -14,6 +14,10 @@ test: .venv/installed-dev
 # The lower bounds of our dependencies, and Ray.
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 --dist loadgroup
+
+# Against the real ML-Agents. It needs micromamba, for the one Python that ML-Agents accepts.
+test-unity: .venv/installed-dev .venv-unity/installed
+	MLAGENTS=.venv-unity $(BIN)/pytest -q -n 2 tests/test_unity_upstream.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -38,6 +42,14 @@ check-proto: proto
 .venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
+	touch $@
+
+# ML-Agents listens on every interface, so the last step moves it to loopback.
+.venv-unity/installed:
+	micromamba create -y -q -p ./.venv-unity -c conda-forge python=3.10.12 pytorch-cpu=2.1 numpy=1.23.5 'setuptools<80' pip
+	.venv-unity/bin/pip install -q mlagents==1.1.0 mlagents-envs==1.1.0
+	.venv-unity/bin/pip install -q --target .venv-unity/old --no-deps --ignore-requires-python mlagents-envs==0.30.0
+	find .venv-unity -name rpc_communicator.py -exec sed -i.bak 's/"\[::\]:"/"127.0.0.1:"/' {} +
 	touch $@
 
 # Generated code refuses runtimes older than its generator, so use the oldest that we declare.

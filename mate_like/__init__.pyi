@@ -1,3 +1,4 @@
+from . import unity as unity
 from .adapters.evaluation import Evaluation as Evaluation
 from .adapters.ray import start_local_ray as start_local_ray
 from .adapters.video import animation as animation
@@ -24,6 +25,9 @@ from .core.errors import SimulatorError as SimulatorError
 from .core.frame import Frame as Frame
 from .core.frame import TeamFrame as TeamFrame
 from .core.messages import Message as Message
+from .core.samplers import Gaussian as Gaussian
+from .core.samplers import MultiRangeUniform as MultiRangeUniform
+from .core.samplers import Uniform as Uniform
 from .core.simulator import Episodes as Episodes
 from .core.simulator import Simulator as Simulator
 from .core.spec import Field as Field
@@ -80,6 +84,7 @@ from .wrappers.seats import SingleTeamMultiAgent as SingleTeamMultiAgent
 from .wrappers.seats import SingleTeamSingleAgent as SingleTeamSingleAgent
 from .wrappers.tracking.arrows import RenderCommunication as RenderCommunication
 from .wrappers.tracking.coordinates import EgocentricObservation as EgocentricObservation
+from .wrappers.tracking.coordinates import ImageObservation as ImageObservation
 from .wrappers.tracking.coordinates import RelativeCoordinates as RelativeCoordinates
 from .wrappers.tracking.coordinates import RememberTargets as RememberTargets
 from .wrappers.tracking.coordinates import RescaledObservation as RescaledObservation

@@ -23,7 +23,7 @@ from mate_like.core.errors import ConfigError, did_you_mean, import_extra
 from mate_like.core.simulator import Simulator
 from mate_like.envs.game import GameEnv
 from mate_like.wrappers.base import Env, Wrapper
-from mate_like.wrappers.seats import Spectator
+from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent, Spectator
 
 if TYPE_CHECKING:
     from mate_like.adapters.sb3 import SB3Adapter
@@ -37,7 +37,7 @@ def make(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
     """A Gymnasium environment.
 
     Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode`,
-    `simulator` and `timeout`; for an id with a seat, also `opponent` and `teammate`.
+    `simulator` and `timeout`; `team` takes a seat, beside `opponent` and `teammate`.
     """
     spec = find_spec(id, options)
     env = build_env(**spec.kwargs)
@@ -142,17 +142,26 @@ def build_env(
 ) -> Env:
     """The entry point of every id. `stack` is `wrappers` for Gymnasium's own factories."""
     players = {name: options.pop(name) for name in ("opponent", "teammate") if name in options}
-    if players and seat is None:
-        raise ConfigError(f"{' and '.join(players)} can only be given to an id with a seat.")
+    team = options.pop("team", None) if seat is None else None
+    if players and seat is None and team is None:
+        raise ConfigError(f"{' and '.join(players)} needs team=, or an id with a seat.")
     layers = [*_callables(stack), *_callables(wrappers)]
     game = pkgutil.resolve_name(game) if isinstance(game, str) else game
     env: Env = (
         GameEnv(simulator_class=game, **options) if issubclass(game, Simulator) else game(**options)
     )
-    if seat is not None:
-        env = pkgutil.resolve_name(seat)(env, **players)
-    for wrap in layers:
-        env = wrap(env)
+    try:
+        if seat is not None:
+            env = pkgutil.resolve_name(seat)(env, **players)
+        elif team is not None and "teammate" in players:
+            env = SingleTeamSingleAgent(env, team, players["teammate"], players.get("opponent"))
+        elif team is not None:
+            env = SingleTeamMultiAgent(env, team, players.get("opponent"))
+        for wrap in layers:
+            env = wrap(env)
+    except BaseException:
+        env.close()
+        raise
     layer = env
     while isinstance(layer, gymnasium.Wrapper):
         if isinstance(layer, Wrapper):

@@ -33,6 +33,7 @@ def register_built_in() -> None:
     for preset in PRESETS:
         register(f"{preset}-v0", tracking, preset=preset)
     register("Remote-v0", "mate_like.envs.game:GameEnv")
+    register("Unity-v0", "mate_like.unity.env:UnityEnv")
     ready = "mate_like.wrappers.tracking.ready"
     register("MATE-MultiCamera-v0", tracking, f"{ready}:multi_camera")
     register("MATE-MultiTarget-v0", tracking, f"{ready}:multi_target")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mate_like.core.arrays import Array
+from mate_like.core.errors import ConfigError
 from mate_like.core.layer import Layer, Restart
 
 
@@ -64,6 +65,8 @@ def play_episodes(
     `watch` is called after each step with the number of episodes finished.
     """
     game, num_worlds = env.view.game, env.core.num_worlds
+    if game.endless:
+        raise ConfigError("evaluate needs whole episodes, and in this game each agent has its own.")
     returns = [f"{team.name}_return" for team in game.teams]
     summaries: Mapping[str, Any] = {name: field.summary for name, field in game.info.items()}
     results = {name: np.zeros(episodes) for name in ["length", *returns, *game.info]}

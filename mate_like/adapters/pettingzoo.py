@@ -50,7 +50,8 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         frame = self.batch.reset(seed, options)
-        self.agents = self.possible_agents.copy()
+        self.agents = [] if self.view.game.endless else self.possible_agents.copy()
+        self.unborn = {*self.possible_agents} - {*self.agents}
         observations, _, _, _, infos = self._show(frame)
         return observations, infos
 
@@ -81,6 +82,10 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         for team, names in self.teams:
             for result, values in zip(results, self._columns(frame, team), strict=True):
                 result.update(zip(names, values, strict=False))
+        if self.unborn:  # slots that get their first agent
+            born = {name for name in self.unborn if results[4][name].get("present", True)}
+            self.agents += [name for name in self.possible_agents if name in born]
+            self.unborn -= born
         if len(self.agents) < len(self.possible_agents):
             results = tuple({name: result[name] for name in self.agents} for result in results)
         _, _, terminated, truncated, _ = results

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -19,6 +20,8 @@ from mate_like.wrappers.base import Env
 class SB3Adapter(VecEnv):
     """Row `world * agents + index` is one agent, so that one policy learns from them all.
 
+    Continuous and discrete actions together are one Box, with a score for each choice.
+    A row whose agent need not act keeps its observation, and its action is ignored.
     An info is empty but at an episode's end, where it holds `episode` (`r`, `l`, `t`), the
     game's metrics, `terminal_observation` and `TimeLimit.truncated`.
     """
@@ -32,12 +35,17 @@ class SB3Adapter(VecEnv):
                 "'MATE-MultiCamera-v0', or add a seat to `wrappers`."
             )
         self.team = team = view.teams[0]
+        self.own_ends = view.game.teams[team.index].individual_ends
         self.alone = view.seat == "agent"
         self.shape = self.batch.core.num_worlds, 1 if self.alone else team.size
         self.returns = np.zeros(self.shape)
-        self.lengths = np.zeros(self.shape[0], np.int64)
+        self.lengths = np.zeros(self.shape, np.int64)
+        self.carried = np.zeros(self.shape)  # earned in an episode that the rows have yet to show
+        self.finished = np.zeros(self.shape, bool)  # ended before their world
         self.started_at = time.time()
-        super().__init__(self.returns.size, team.observation_space, team.action_space)
+        self.is_hybrid = isinstance(team.action_space, spaces.Dict)
+        flat = spaces.Box(-1, 1, (spaces.flatdim(team.action_space),)) if self.is_hybrid else None
+        super().__init__(self.returns.size, team.observation_space, flat or team.action_space)
         self.metadata = dict(env.metadata)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -49,7 +57,8 @@ class SB3Adapter(VecEnv):
         frame = self.batch.reset(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self.returns[:] = self.lengths[:] = 0
+        self.returns[:] = self.lengths[:] = self.carried[:] = 0
+        self.finished[:] = False
         return self._rows(frame.teams[self.team.index].observation)
 
     def step_async(self, actions: Array) -> None:
@@ -61,39 +70,66 @@ class SB3Adapter(VecEnv):
             name = self.team.name
             raise ActionError(f"Bad {name} action: expected shape {expected}, got {actions.shape}.")
         joint = actions if self.alone else actions.reshape(*self.shape, *expected[1:])
-        frame = self.batch.step((joint,) if self.batch.top.view.seat == "everyone" else joint)
-        part = frame.teams[self.team.index]
-        rewards = self._own(frame, part.reward)
-        self.returns += rewards
-        self.lengths += 1
+        joint = _unflattened(self.team.action_space, joint) if self.is_hybrid else joint
+        action = (joint,) if self.batch.top.view.seat == "everyone" else joint
         infos: list[Info] = [{} for _ in range(self.num_envs)]
-        dones = frame.over.repeat(self.shape[1])
-        if len(worlds := frame.over.nonzero()[0]):
-            self._report(frame, worlds, infos)
+        frame = self.batch.step(action)
+        rewards, dones = self._settle(frame, infos)
+        if self.batch.core.game.endless:
+            frame = self._until_next_decision(frame, action, rewards, dones, infos)
+        elif len(worlds := frame.over.nonzero()[0]):
             frame.begin(worlds, self.batch.restart(worlds))
-        return self._rows(part.observation), rewards.astype(np.float32).ravel(), dones, infos
+            self.returns[worlds] = self.lengths[worlds] = self.finished[worlds] = 0
+        observation = self._rows(frame.teams[self.team.index].observation)
+        return observation, rewards.astype(np.float32).ravel(), dones.ravel(), infos
 
     def _own(self, frame: Frame, values: Array) -> Array:
-        if self.alone and values.ndim > 1:
-            values = values[np.arange(len(values)), frame.seat]
-        return per_agent(values, self.shape[1])
+        return per_agent(values, self.shape[1]) if values.ndim == 1 else frame.own_rows(values)
 
-    def _report(self, frame: Frame, worlds: Array, infos: list[Info]) -> None:
-        last, agents = frame.take(worlds), self.shape[1]
+    def _settle(self, frame: Frame, infos: list[Info]) -> tuple[Array, Array]:
+        """Each row's reward and done flag, with the reports of the episodes that have ended."""
+        part = frame.teams[self.team.index]
+        rewards, dones = self._own(frame, part.reward), self._own(frame, frame.over)
+        ends: Any = part if self.own_ends else frame
+        if self.own_ends:
+            dones = dones | self._own(frame, ends.terminated | ends.truncated)
+        self.returns += rewards
+        self.lengths += 1 if part.acting is None else self._own(frame, part.acting) | dones
+        if np.count_nonzero(dones):
+            self._report(frame, dones & ~self.finished, self._own(frame, ends.terminated), infos)
+            self.returns[dones] = self.lengths[dones] = 0
+            self.finished |= dones & (not self.batch.core.game.endless)
+        return rewards, dones
+
+    def _report(self, frame: Frame, ended: Array, terminated: Array, infos: list[Info]) -> None:
+        observation = frame.teams[self.team.index].observation
         seconds = round(time.time() - self.started_at, 6)
-        for row, world in enumerate(worlds.tolist()):
-            metrics = {name: last.info[name][row].item() for name in self.batch.core.game.info}
-            for agent in range(agents):
-                episode = {"r": self.returns.item(world, agent), "l": self.lengths.item(world)}
-                infos[world * agents + agent] = {
-                    **metrics,
-                    "episode": {**episode, "t": seconds},
-                    "terminal_observation": take(
-                        last.teams[self.team.index].observation, (row, agent)
-                    ),
-                    "TimeLimit.truncated": bool(last.truncated[row] and not last.terminated[row]),
-                }
-        self.returns[worlds] = self.lengths[worlds] = 0
+        for place in map(tuple, np.argwhere(ended).tolist()):
+            world, agent = place
+            infos[world * self.shape[1] + agent] = {
+                **{name: frame.info[name][world].tolist() for name in self.batch.core.game.info},
+                "episode": {
+                    "r": self.returns.item(place),
+                    "l": self.lengths.item(place),
+                    "t": seconds,
+                },
+                "terminal_observation": map_tree(np.copy, take(observation, place)),
+                "TimeLimit.truncated": not terminated[place],
+            }
+
+    def _until_next_decision(
+        self, frame: Frame, action: Any, rewards: Array, dones: Array, infos: list[Info]
+    ) -> Frame:
+        """Step past frames in which no row has to act, such as those that only end episodes."""
+        rewards += self.carried
+        self.carried[:] = 0
+        while not self._own(frame, frame.teams[self.team.index].acting).any():  # type: ignore[arg-type]
+            frame = self.batch.step(action)
+            more, ending = self._settle(frame, infos)
+            self.carried += more * dones
+            rewards += more * ~dones
+            dones |= ending
+        return frame
 
     def _rows(self, observation: Tree) -> Any:
         return map_tree(lambda array: array.reshape(self.num_envs, *array.shape[2:]), observation)
@@ -124,3 +160,15 @@ class SB3Adapter(VecEnv):
 
     def _for_each(self, answer: Any, indices: Any) -> list[Any]:
         return [answer for _ in self._get_indices(indices)]
+
+
+def _unflattened(space: Any, flat: Array) -> Tree:
+    def take_next(leaf: Any) -> Array:
+        nonlocal flat
+        own, flat = np.split(flat, [spaces.flatdim(leaf)], axis=-1)
+        if not isinstance(leaf, spaces.Box):
+            branches = np.split(own, np.cumsum(getattr(leaf, "nvec", [0]))[:-1], axis=-1)
+            own = np.stack([scores.argmax(axis=-1) for scores in branches], axis=-1)
+        return own.reshape(*own.shape[:-1], *leaf.shape)
+
+    return map_tree(take_next, space)

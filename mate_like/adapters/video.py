@@ -10,6 +10,7 @@ from typing import Any
 from PIL import Image
 
 from mate_like.core.arrays import Array
+from mate_like.core.checks import check_writable
 from mate_like.core.errors import ConfigError, import_extra
 
 _GIF_WIDTH = 480
@@ -19,8 +20,7 @@ def check_video_path(path: str | os.PathLike[str]) -> Path:
     path = Path(path)
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise ConfigError(f"{path}: a video's name must end in .gif or .mp4.")
-    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise ConfigError(f"{path}: cannot write a file there.")
+    check_writable(path)
     if path.suffix.lower() == ".mp4":
         import_extra("imageio_ffmpeg", "video")
     return path

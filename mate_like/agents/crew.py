@@ -14,8 +14,32 @@ from mate_like.core.frame import Frame
 from mate_like.core.infos import Info, agent_infos
 from mate_like.core.layer import Layer
 from mate_like.core.messages import Mail, Message
+from mate_like.core.randomness import derive
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView
+
+
+class Turns:
+    """For a team whose agents act, end and restart on their own: who does which now."""
+
+    def __init__(self, num_worlds: int, team: TeamView) -> None:
+        self.team, shape = team, (num_worlds, team.size)
+        self.acting, self.ended, self.starting = (np.zeros(shape, bool) for _ in range(3))
+        self.keys, self.lives = np.zeros(num_worlds, np.uint64), np.zeros(shape, np.int64)
+
+    def note(self, worlds: Any, frame: Frame, keys: Array | None = None) -> None:
+        part = frame.teams[self.team.index]
+        self.ended[worlds] = np.logical_or(*frame.ends(self.team.index, self.team.size))
+        self.acting[worlds] = ~self.ended[worlds] & (True if part.acting is None else part.acting)
+        if keys is not None:  # the crew starts everyone who is there
+            self.keys[worlds], self.lives[worlds], self.starting[worlds] = keys, 0, False
+        elif part.starting is not None:
+            self.starting[:] = part.starting & self.acting
+            self.lives += self.starting
+
+    def key(self, world: int, index: int) -> Array:
+        """Of the episode that an agent is starting."""
+        return derive(self.keys[world : world + 1], "life", self.lives[world, index])
 
 
 class Crew(ABC):
@@ -28,6 +52,10 @@ class Crew(ABC):
         self.source = f"{team.name}.observation"
         self.observation: Tree = None
         self.over = np.ones(self.num_worlds, bool)
+        own = env.view.game.teams[team.index]
+        self.turns = (
+            Turns(self.num_worlds, team) if own.individual_ends or own.takes_turns else None
+        )
 
     @property
     def wanted(self) -> Wanted:
@@ -44,9 +72,13 @@ class Crew(ABC):
         put(self.observation, worlds, rows)
         self.over = self.over.copy()
         self.over[worlds] = False
+        if self.turns is not None:
+            self.turns.note(worlds, frame, keys)
 
     def watch(self, frame: Frame) -> None:
         self.observation, self.over = self.perceive(frame), frame.over
+        if self.turns is not None:
+            self.turns.note(slice(None), frame)
 
     @abstractmethod
     def act(self, deterministic: bool | None) -> Tree:
@@ -90,7 +122,7 @@ class PythonCrew(Crew):
             self.infos[world] = infos[row]
             for agent in agents:
                 agent.begin_episode(keys[row : row + 1])
-            group_reset(agents, self._rows(world))
+            group_reset(agents, self._rows(world, agents))
 
     def _copies(self, world: int) -> list[AgentBase]:
         if world not in self.copies:
@@ -100,8 +132,16 @@ class PythonCrew(Crew):
                 agent.join(self.env.view.game, self.team, world)
         return self.copies[world]
 
-    def _rows(self, world: int) -> list[Any]:
-        return [take(self.observation, (world, agent.index)) for agent in self.playing[world]]
+    def _rows(self, world: int, agents: list[AgentBase]) -> list[Any]:
+        return [take(self.observation, (world, agent.index)) for agent in agents]
+
+    def _whose_turn(self, world: int, turns: Turns) -> list[AgentBase]:
+        agents = [agent for agent in self.playing[world] if turns.acting[world, agent.index]]
+        fresh = [agent for agent in agents if turns.starting[world, agent.index]]
+        for agent in fresh:
+            agent.begin_episode(turns.key(world, agent.index))
+        group_reset(fresh, self._rows(world, fresh))
+        return agents
 
     def watch(self, frame: Frame) -> None:
         super().watch(frame)
@@ -110,10 +150,14 @@ class PythonCrew(Crew):
     def act(self, deterministic: bool | None) -> Tree:
         chosen = []
         for world, agents in enumerate(self.playing):
+            if self.turns is not None:
+                agents = self._whose_turn(world, self.turns)
             if agents and not self.over[world]:
                 indices = [agent.index for agent in agents]
                 infos = [self.infos[world][index] for index in indices]
-                joint = group_step(self.env, agents, self._rows(world), infos, deterministic)
+                joint = group_step(
+                    self.env, agents, self._rows(world, agents), infos, deterministic
+                )
                 chosen.append(((world, indices), joint))
         return self._assemble(chosen)
 

@@ -1,5 +1,6 @@
 """A trained multilayer perceptron, run without torch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space
 from mate_like.core.errors import ConfigError
 from mate_like.core.jit import kernel
-from mate_like.core.randomness import derive, fractions
+from mate_like.core.randomness import derive, fractions, normals
 from mate_like.core.threads import Splitter
 
 ACTIVATIONS = "none", "relu", "tanh"
@@ -100,23 +101,19 @@ class Mlp:
         values = self.forward(observations, threads)
         if isinstance(space, spaces.Box):
             if keys is not None and self.log_std is not None:
-                radius = np.sqrt(-2 * np.log1p(-_uniform(keys, "radius", self.outputs)))
-                values = values + np.exp(self.log_std) * radius * np.cos(
-                    2 * np.pi * _uniform(keys, "angle", self.outputs)
-                )
+                values = values + np.exp(self.log_std) * self._noise(normals, keys)
             values = values.reshape(len(values), *space.shape)
             if self.squashed:
                 values = space.low + (values + 1) / 2 * (space.high - space.low)
             return np.asarray(np.clip(values, space.low, space.high), np.float32)
         if keys is not None:  # the Gumbel-max trick
-            values = values - np.log(-np.log(_uniform(keys, "gumbel", self.outputs) + 1e-300))
+            values = values - np.log(-np.log(self._noise(fractions, keys) + 1e-300))
         sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         choices = [part.argmax(axis=1) for part in np.split(values, sizes.cumsum()[:-1], axis=1)]
         return np.asarray(
             np.stack(choices, axis=1).reshape(len(values), *space.shape) + space.start
         )
 
-
-def _uniform(keys: Array, role: str, count: int) -> Array:
-    each = derive(keys, role)[:, None] + np.arange(count, dtype=np.uint64)
-    return fractions(derive(each.ravel())).reshape(len(keys), count)
+    def _noise(self, draw: Callable[[Array], Array], keys: Array) -> Array:
+        each = keys[:, None] + np.arange(self.outputs, dtype=np.uint64)
+        return draw(derive(each.ravel(), "noise")).reshape(each.shape)

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mate_like.agents.crew import Crew
+from mate_like.agents.crew import Crew, Turns
 from mate_like.agents.pipeline import Pipeline
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Tree, joint_space, map_tree
+from mate_like.core.arrays import Array, Tree, joint_space, map_tree, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer
@@ -88,7 +88,10 @@ class PolicyCrew(Crew):
         super().__init__(agent, env, team)
         game, threads = env.view.game, env.core.simulator.threads
         plain = View.of(game).teams[team.index]
-        self.player = Player(agent, Setting(game, plain, self.num_worlds, team.size, threads))
+        # Agents with turns and episodes of their own are, to the pipeline, a world each.
+        self.apart = game.teams[team.index].takes_turns or game.endless
+        shape = (self.num_worlds * team.size, 1) if self.apart else (self.num_worlds, team.size)
+        self.player = Player(agent, Setting(game, plain, *shape, threads))
         self.present = np.zeros((self.num_worlds, team.size), bool)
         self.playing = np.zeros(self.num_worlds, bool)
         self.arrivals: list[Mail] = []
@@ -98,9 +101,23 @@ class PolicyCrew(Crew):
         self.present[worlds], self.playing[worlds] = present, present.any(axis=1)
         self.arrivals[:] = [mail.without(worlds) for mail in self.arrivals]
         seeds = self.agent.team_keys(keys)[:, None] + np.arange(self.team.size, dtype=np.uint64)
-        self.player.begin(worlds, self.perceive(frame), seeds)
+        if self.apart:
+            rows = (worlds[:, None] * self.team.size + np.arange(self.team.size)).ravel()
+            self.player.begin(rows, _one_each(self.perceive(frame)), seeds.reshape(-1, 1))
+        else:
+            self.player.begin(worlds, self.perceive(frame), seeds)
+
+    def _act_apart(self, turns: Turns, deterministic: bool | None) -> Tree:
+        observation, fresh = _one_each(self.observation), np.flatnonzero(turns.starting)
+        self.player.begin(fresh, take(observation, fresh), self.player.seeds[fresh])
+        actions = self.player.act(
+            observation, np.flatnonzero(turns.acting & self.present), deterministic
+        )
+        return map_tree(lambda rows: rows.reshape(*self.present.shape, *rows.shape[2:]), actions)
 
     def act(self, deterministic: bool | None) -> Tree:
+        if self.apart and self.turns is not None:
+            return self._act_apart(self.turns, deterministic)
         worlds = (self.playing & ~self.over).nonzero()[0]
         if len(talking := self.player.talking(worlds)):
             self._broadcast(talking)
@@ -118,3 +135,7 @@ class PolicyCrew(Crew):
         self.env.post(
             Mail(self.team.index, False, worlds[rows], senders, recipients, contents, self.arrivals)
         )
+
+
+def _one_each(observation: Tree) -> Tree:
+    return map_tree(lambda rows: rows.reshape(-1, 1, *rows.shape[2:]), observation)

@@ -1,5 +1,6 @@
 """`mate-like evaluate`."""
 
+import contextlib
 import json
 import math
 import pkgutil
@@ -12,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from mate_like.core.checks import check_writable
 from mate_like.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -57,6 +59,8 @@ def evaluate(
         Path | None, typer.Option(help="Record the first episode: .gif or .mp4.")
     ] = None,
     video_steps: Annotated[int, typer.Option(min=1, help="The most steps to record.")] = 600,
+    demo: Annotated[Path | None, typer.Option(help="Record one agent for ML-Agents.")] = None,
+    demo_team: Annotated[str | None, typer.Option(help="Whose first agent to record.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Play agents against each other, and print means with 95% confidence intervals."""
@@ -93,6 +97,11 @@ def evaluate(
     }
     if video is not None:
         check_video_path(video)
+    if demo is not None:
+        from mate_like.adapters.demo import record_demo
+
+        with contextlib.closing(mate.make(id, seat=None, **options)) as env:
+            record_demo(check_writable(demo), env, agents, demo_team, range(seed, seed + episodes))
 
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()

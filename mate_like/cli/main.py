@@ -7,6 +7,7 @@ import typer
 from mate_like.cli.evaluate import evaluate, with_default_values
 from mate_like.cli.generate import generate
 from mate_like.cli.serve import serve
+from mate_like.cli.unity_player import unity_player
 from mate_like.core.errors import MateError
 
 app = typer.Typer(
@@ -19,6 +20,13 @@ app = typer.Typer(
 app.command()(evaluate)
 app.command()(serve)
 app.command()(generate)
+app.command(
+    context_settings={
+        "ignore_unknown_options": True,
+        "allow_extra_args": True,
+        "help_option_names": ["--help"],
+    }
+)(unity_player)
 
 
 def main() -> None:

@@ -1,8 +1,10 @@
 """Checks of the arguments that users pass."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import Path
 
 from mate_like.core.errors import ConfigError, did_you_mean
 
@@ -27,3 +29,9 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 def _span(low: float, high: float) -> str:
     return f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+
+
+def check_writable(path: Path) -> Path:
+    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ConfigError(f"{path}: cannot write a file there.")
+    return path

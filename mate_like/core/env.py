@@ -15,6 +15,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart, all_worlds
 from mate_like.core.messages import Mail, Mailbox
 from mate_like.core.randomness import derive
+from mate_like.core.samplers import Gaussian, Sampler, as_samplers
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.core.view import View
@@ -51,6 +52,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.window = Window(simulator.spec.name, simulator.spec.render_fps)
         self.listeners: list[Any] = []  # each has `overhear(mail)`, for all that is delivered
         self.streams = np.arange(self.num_worlds, dtype=np.uint64) + secrets.randbits(63)
+        self.samplers: dict[str, Sampler] = {}
         self.attach(simulator)
 
     def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
@@ -105,13 +107,38 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
             if seed is not None:
                 streams[row] = seed % 2**64
         keys = derive(streams, "episode")
-        episodes = Episodes(worlds, keys, {}, self._states(request))
+        episodes = Episodes(worlds, keys, self._parameters(request, keys), self._states(request))
         frame = self.simulator.reset(episodes, self.wanted)
         self.streams[worlds] = derive(streams, "next")
         self.mailbox.forget(worlds)
         self.started = True
         frame.keys, frame.over = keys, frame.terminated | frame.truncated
         return frame
+
+    def set_parameters(self, parameters: Mapping[str, Any]) -> None:
+        """From now on, give each new episode these numbers, or draws from these samplers."""
+        self.samplers = self.samplers | self._checked(as_samplers(parameters))
+
+    def _checked(self, samplers: dict[str, Sampler]) -> dict[str, Sampler]:
+        self.game.check_parameters(
+            {
+                name: np.array(s.mean if isinstance(s, Gaussian) else s.bounds)
+                for name, s in samplers.items()
+            }
+        )
+        return samplers
+
+    def _parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
+        samplers = self.samplers
+        if (given := request.options.get("parameters")) is not None:
+            samplers = samplers | self._checked(as_samplers(given))
+        allowed = self.game.parameters
+        return {
+            name: sampler.draw(derive(keys, "parameter", name)).clip(
+                allowed[name].low, allowed[name].high
+            )
+            for name, sampler in samplers.items()
+        }
 
     def _states(self, request: Restart) -> Array | None:
         given = request.options.get("state")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mate_like.core.arrays import Array, Tree, per_agent, put, take
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ class TeamFrame:
     terminated: Array | None = None  # (worlds, agents); None if agents end with their world
     truncated: Array | None = None
     acting: Array | None = None  # who must act on the next step; None for everyone
+    starting: Array | None = None  # in an endless game, whose observation begins an episode
 
 
 @dataclass(slots=True)
@@ -43,6 +46,10 @@ class Frame:
             return per_agent(self.terminated, size), per_agent(self.truncated, size)
         return part.terminated, part.truncated
 
+    def own_rows(self, values: Array) -> Array:
+        """Of a team's `(worlds, agents, ...)`, the rows that the user has observations for."""
+        return values if self.seat is None else values[np.arange(len(values)), self.seat][:, None]
+
     def take(self, worlds: Array) -> "Frame":
         """A copy of some worlds' rows, without the optional fields."""
 
@@ -61,8 +68,9 @@ class Frame:
         for part, new in zip(self.teams, first.teams, strict=True):
             if part.observation is not None:
                 put(part.observation, worlds, new.observation)
-            if part.acting is not None:
-                part.acting[worlds] = new.acting
+            for flags, rows in [(part.acting, new.acting), (part.starting, new.starting)]:
+                if flags is not None:
+                    flags[worlds] = rows
             part.info = _with_rows(part.info, worlds, new.info)
         self.info = _with_rows(self.info, worlds, first.info)
         if self.seat is not None:

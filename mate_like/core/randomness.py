@@ -70,3 +70,9 @@ def derive(keys: Array, *role: object) -> Array:
 def fractions(keys: Array) -> Array:
     """`fraction` of each key."""
     return (keys >> np.uint64(11)) * 2.0**-53
+
+
+def normals(keys: Array) -> Array:
+    """A standard normal number for each key."""
+    radius = np.sqrt(-2 * np.log1p(-fractions(keys)))
+    return np.asarray(radius * np.cos(2 * np.pi * fractions(derive(keys, "angle"))))

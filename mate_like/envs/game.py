@@ -63,7 +63,7 @@ class GameEnv(MultiTeamEnv):
                 raise ConfigError(
                     "This id plays a server's game: give simulator='grpc://host:port'."
                 )
-            return game(self._checked(game.describe(data)), self.num_worlds, self.threads)
+            return game(self._within_limits(game.describe(data)), self.num_worlds, self.threads)
         from mate_like.rpc.client import RemoteSimulator, describe_remote
 
         spec = (
@@ -72,9 +72,14 @@ class GameEnv(MultiTeamEnv):
             else describe_remote(self.location, self.game_name, data, self.remote)
         )
         return RemoteSimulator(
-            self._checked(spec), self.num_worlds, self.threads, self.location, self.remote, game
+            self._within_limits(spec),
+            self.num_worlds,
+            self.threads,
+            self.location,
+            self.remote,
+            game,
         )
 
-    def _checked(self, spec: GameSpec) -> GameSpec:
+    def _within_limits(self, spec: GameSpec) -> GameSpec:
         check_size(spec, self.num_worlds)
         return spec

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, SimulatorError
+from mate_like.core.processes import owned_by
 from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.rpc import simulator_pb2 as pb
@@ -29,7 +29,6 @@ from mate_like.rpc.relay import open_stream
 from mate_like.rpc.specs import decode_game, encode_game
 
 _OTHER_REPLY_BYTES = 64 * 2**20  # a welcome or a picture
-_inherited: list[Any] = []  # a parent's connections, which a forked child must never touch
 
 
 class LinkError(SimulatorError):
@@ -62,7 +61,7 @@ class Link:
         if self.owner != os.getpid() or self.release is None:
             self.close()
             self.owner, self.resources = os.getpid(), contextlib.ExitStack()
-            self.release = weakref.finalize(self, _release, self.owner, self.resources)
+            self.release = owned_by(self, self.resources)
             if self.address == PRIVATE and self.game is not None:
                 self.server = PrivateServer(self.game)
                 self.resources.callback(self.server.stop)
@@ -88,6 +87,7 @@ class Link:
                 num_worlds=num_worlds,
                 threads=threads,
                 pause_physics=self.options.pause_physics,
+                compress_images=self.options.compress_images,
             )
             try:
                 welcome = self.ask(pb.Request(open=request), "welcome")
@@ -165,13 +165,6 @@ class Link:
         self.stream = self.server = self.selected = None
         if release is not None:
             release()
-
-
-def _release(owner: int, resources: contextlib.ExitStack) -> None:
-    if owner == os.getpid():
-        resources.close()
-    else:
-        _inherited.append(resources)
 
 
 def _decoded(game: pb.Game) -> GameSpec:

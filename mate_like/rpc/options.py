@@ -22,6 +22,7 @@ class RemoteOptions:
     timeout: float = 60.0  # seconds, for each wait
     reconnect: bool = False
     pause_physics: bool = True
+    compress_images: bool = False
     token_file: File = None
     ca_file: File = None
 

@@ -2,37 +2,27 @@
 
 import contextlib
 import multiprocessing
-import os
 import subprocess
 import sys
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
+from mate_like.core.processes import Forks, python_environment
 from mate_like.rpc.options import Endpoint
-from mate_like.rpc.private import python_environment
 from mate_like.rpc.protocol import BrokenStreamError
 
 if TYPE_CHECKING:
     from mate_like.rpc.stream import Stream
 
 _START_SECONDS = 60
-_inherited_grpc = False
-
-
-def _note_fork() -> None:
-    global _inherited_grpc
-    _inherited_grpc = f"{__package__}.stream" in sys.modules
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
 
 
 def open_stream(endpoint: Endpoint) -> "Stream | RelayedStream":
-    if _inherited_grpc:
+    if Forks.grpc_inherited:
         return RelayedStream(endpoint)
     from mate_like.rpc.stream import Stream
 
+    Forks.grpc_used = True
     return Stream(endpoint)
 
 

@@ -25,6 +25,7 @@ from mate_like.rpc.limits import Ledger, Limits, OverLimitError
 from mate_like.rpc.options import is_loopback
 from mate_like.rpc.protocol import (
     MAX_MESSAGE_BYTES,
+    PNG,
     REAL_TIME,
     SERVICE,
     STREAM_OPTIONS,
@@ -162,7 +163,9 @@ class Server:
             yield pb.Reply(refusal=str(error)).SerializeToString()
             return
         welcome = pb.Welcome(
-            version=VERSION, capabilities=[REAL_TIME] * bool(self.realtime), game=encode_game(spec)
+            version=VERSION,
+            capabilities=[PNG, *[REAL_TIME] * bool(self.realtime)],
+            game=encode_game(spec),
         )
         with contextlib.ExitStack() as held:
             session = self._session(game, spec, request, held) if request.num_worlds else None
@@ -198,7 +201,7 @@ class Server:
         if self.realtime:
             simulator = (Paced if request.pause_physics else Running)(simulator, self.realtime)
         held.callback(simulator.close)
-        return Session(simulator, with_ticks=bool(self.realtime))
+        return Session(simulator, bool(self.realtime), request.compress_images)
 
 
 def _warm_up(game: type[Simulator]) -> str:

@@ -13,6 +13,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
+from mate_like.rpc.images import packer_for
 from mate_like.rpc.protocol import ProtocolError
 
 _DONE = pb.Reply(done=True).SerializeToString()
@@ -35,8 +36,10 @@ def parse(message: bytes) -> tuple[str, Any]:
 
 
 class Session:
-    def __init__(self, simulator: Simulator, with_ticks: bool = False) -> None:
-        self.simulator = simulator
+    def __init__(
+        self, simulator: Simulator, with_ticks: bool = False, compressed: bool = False
+    ) -> None:
+        self.simulator, self.compressed = simulator, compressed
         self.spec, self.num_worlds = simulator.spec, simulator.num_worlds
         self.slots = wire.frame_slots(self.spec) | (
             {wire.TICKS.name: wire.TICKS} if with_ticks else {}
@@ -87,7 +90,7 @@ class Session:
     def _select(self, names: Sequence[str]) -> bytes:
         slots = self._named(names, self.slots)
         self.wanted: Wanted = frozenset(filter(None, map(wire.wanted_by, slots)))
-        self.frames = wire.Packer(slots, self.num_worlds)
+        self.frames = packer_for(slots, self.num_worlds, self.compressed)
         return _DONE
 
     def _pack(self, packer: wire.Packer, frame: Frame) -> bytes:
@@ -119,7 +122,7 @@ class Session:
         episodes = Episodes(worlds, np.array(reset.keys, np.uint64), parameters, states)
         frame = self.simulator.reset(episodes, self.wanted)
         self.started = True
-        return self._pack(wire.Packer(self.frames.slots, rows), frame)
+        return self._pack(packer_for(self.frames.slots, rows, self.compressed), frame)
 
     def _read(self, names: Sequence[str]) -> bytes:
         packer = wire.Packer(self._named(names, self.spec.fields), self.num_worlds)

@@ -10,8 +10,9 @@ from mate_like.core.simulator import Episodes, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
+from mate_like.rpc.images import packer_for
 from mate_like.rpc.link import Link, LinkError
-from mate_like.rpc.protocol import REAL_TIME
+from mate_like.rpc.protocol import PNG, REAL_TIME
 from mate_like.rpc.wire import LOST, TICKS
 
 
@@ -32,7 +33,8 @@ class Shard:
             slots = wire.selection(self.spec, wanted)
             self.slots = [*slots, *[TICKS] * (not self.options.pause_physics)]
             remote = self.slots if REAL_TIME in self.link.capabilities else slots
-            self.frames = wire.Packer(remote, self.size)
+            self.compressed = self.options.compress_images and PNG in self.link.capabilities
+            self.frames = packer_for(remote, self.size, self.compressed)
             self.slots = [*self.slots, *[LOST] * self.options.reconnect]
             self.is_plain = len(self.slots) == len(remote)
         self.wanted = wanted
@@ -92,7 +94,7 @@ class Shard:
                     _request(Episodes(np.arange(self.size), np.zeros(self.size, np.uint64))),
                     "arrays",
                 )
-            packer = wire.Packer(self.frames.slots, rows)
+            packer = packer_for(self.frames.slots, rows, self.compressed)
             link.send(_request(episodes).SerializeToString())
             reply, arrays = link.receive_arrays(packer)
         self.lost[episodes.worlds] = False

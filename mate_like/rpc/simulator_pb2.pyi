@@ -23,21 +23,31 @@ class Request(_message.Message):
     def __init__(self, step: _Optional[bytes] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., select: _Optional[_Union[Names, _Mapping]] = ..., reset: _Optional[_Union[Reset, _Mapping]] = ..., read: _Optional[_Union[Names, _Mapping]] = ..., render: _Optional[int] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("arrays", "welcome", "done", "picture", "refusal")
+    __slots__ = ("arrays", "welcome", "done", "picture", "refusal", "compressed")
     ARRAYS_FIELD_NUMBER: _ClassVar[int]
     WELCOME_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSED_FIELD_NUMBER: _ClassVar[int]
     arrays: bytes
     welcome: Welcome
     done: bool
     picture: Picture
     refusal: str
-    def __init__(self, arrays: _Optional[bytes] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., done: bool = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., refusal: _Optional[str] = ...) -> None: ...
+    compressed: Compressed
+    def __init__(self, arrays: _Optional[bytes] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., done: bool = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., refusal: _Optional[str] = ..., compressed: _Optional[_Union[Compressed, _Mapping]] = ...) -> None: ...
+
+class Compressed(_message.Message):
+    __slots__ = ("arrays", "images")
+    ARRAYS_FIELD_NUMBER: _ClassVar[int]
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
+    arrays: bytes
+    images: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, arrays: _Optional[bytes] = ..., images: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("version", "capabilities", "game", "config", "num_worlds", "threads", "pause_physics")
+    __slots__ = ("version", "capabilities", "game", "config", "num_worlds", "threads", "pause_physics", "compress_images")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     GAME_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +55,7 @@ class Open(_message.Message):
     NUM_WORLDS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
     PAUSE_PHYSICS_FIELD_NUMBER: _ClassVar[int]
+    COMPRESS_IMAGES_FIELD_NUMBER: _ClassVar[int]
     version: int
     capabilities: _containers.RepeatedScalarFieldContainer[str]
     game: str
@@ -52,7 +63,8 @@ class Open(_message.Message):
     num_worlds: int
     threads: int
     pause_physics: bool
-    def __init__(self, version: _Optional[int] = ..., capabilities: _Optional[_Iterable[str]] = ..., game: _Optional[str] = ..., config: _Optional[str] = ..., num_worlds: _Optional[int] = ..., threads: _Optional[int] = ..., pause_physics: bool = ...) -> None: ...
+    compress_images: bool
+    def __init__(self, version: _Optional[int] = ..., capabilities: _Optional[_Iterable[str]] = ..., game: _Optional[str] = ..., config: _Optional[str] = ..., num_worlds: _Optional[int] = ..., threads: _Optional[int] = ..., pause_physics: bool = ..., compress_images: bool = ...) -> None: ...
 
 class Welcome(_message.Message):
     __slots__ = ("version", "capabilities", "game")

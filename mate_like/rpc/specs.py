@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
@@ -55,7 +56,11 @@ def decode_game(game: pb.Game) -> GameSpec:
         for team in game.teams
     )
     names = {team.name for team in teams}
-    if not teams or len(names) < len(teams) or not all(map(str.isidentifier, names)):
+    if (
+        not teams
+        or len(names) < len(teams)
+        or not all(re.fullmatch(r"\w+", name) for name in names)
+    ):
         raise ProtocolError("teams need distinct names made of letters, digits and underscores")
     return GameSpec(
         **_values(game, _GAME_VALUES),

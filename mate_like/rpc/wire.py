@@ -7,17 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf.internal.encoder import _VarintBytes  # type: ignore[attr-defined]
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space, Tree, per_agent
 from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
+from mate_like.core.framing import field_head
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.rpc.protocol import MAX_MESSAGE_BYTES
 
-_FIRST_FIELD = b"\x0a"  # the tag of `Request.step` and of `Reply.arrays`
 _PENDING = np.empty(0, bool)
 
 
@@ -52,7 +51,11 @@ def frame_slots(spec: GameSpec) -> dict[str, Slot]:
         agents = (team.size,)
         shape = () if team.shared_reward else agents
         slots.append(Slot(f"{team.name}.reward", shape, np.dtype(float), index, "reward"))
-        flags = ["terminated", "truncated"] * team.individual_ends + ["acting"] * team.takes_turns
+        flags = (
+            ["terminated", "truncated"] * team.individual_ends
+            + ["acting"] * team.takes_turns
+            + ["starting"] * spec.endless
+        )
         slots += [Slot(f"{team.name}.{name}", agents, flag, index, name) for name in flags]
         add_fields(f"{team.name}.info.", index, "info", team.info)
         slots += _space_slots(team.name, team.size, index, "observation", team.observation_space)
@@ -107,7 +110,7 @@ class Packer:
         formats = [(slot.dtype, (rows, *slot.shape)) for slot in slots]
         layout = {"names": self.names, "formats": formats, "offsets": offsets}
         self.record = np.dtype({**layout, "itemsize": self.size})  # type: ignore[call-overload]
-        self.head: bytes = _FIRST_FIELD + _VarintBytes(self.size)
+        self.head = field_head(1, self.size)  # `Request.step` or `Reply.arrays`
         self.length = len(self.head) + self.size
 
     @functools.cached_property
@@ -135,7 +138,7 @@ class Packer:
         return map(np.ndarray((), self.record, data).__getitem__, self.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packer, (self.slots, self.rows)
+        return type(self), (self.slots, self.rows)
 
 
 def frame_arrays(slots: Sequence[Slot], frame: Frame) -> Iterator[Array]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
+from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.totals import add_up, average
 from mate_like.core.view import View
@@ -25,6 +26,8 @@ class FrameSkip(Wrapper):
     def build(self, view: View) -> View:
         if self.frame_skip == 1:
             return view
+        if view.game.endless:
+            raise ConfigError("FrameSkip cannot skip for agents that decide at their own pace.")
         view = view.noting("FrameSkip", {"frame_skip": self.frame_skip})
         return replace(view, misleads_agents=self.class_name())
 

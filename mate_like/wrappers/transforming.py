@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium import spaces
 
 from mate_like.core.arrays import Tree, map_tree
 from mate_like.core.frame import Frame
@@ -100,7 +101,13 @@ class StackObservations(ObservationWrapper):
         frame = self.prepare(self.inner.advance(actions))
         for index, stack in self.transforms:
             part = frame.teams[index]
-            part.observation = stack.advance(part.observation, self.over[:, None])  # type: ignore[attr-defined]
+            holding = self.over[:, None]
+            if part.acting is not None:  # only those who act or end have seen anything new
+                ended = np.logical_or(*frame.ends(index, part.acting.shape[1]))
+                holding = holding | ~frame.own_rows(part.acting | ended)
+            if part.starting is not None:
+                stack.forget(frame.own_rows(part.starting))
+            part.observation = stack.advance(part.observation, holding)  # type: ignore[attr-defined]
         self.over = frame.over
         return frame
 
@@ -108,10 +115,18 @@ class StackObservations(ObservationWrapper):
 class RescaledAction(Wrapper):
     """The user's actions are in ±1. Scripted agents keep to the game's own units."""
 
+    def __init__(self, env: Env, only_boxes: bool = False) -> None:
+        """With `only_boxes`, teams with other kinds of actions are left as they are."""
+        self.only_boxes = only_boxes
+        super().__init__(env, only_boxes=only_boxes)
+
     def build(self, view: View) -> View:
         for team in view.teams:
+            if self.only_boxes and not isinstance(team.action_space, spaces.Box):
+                continue
             decode = UnitActions(self.setting(view, team, team.size))
             view = view.with_team(
                 team, action_space=decode.space, decoders=(decode, *team.decoders)
             )
-        return view.noting("RescaledAction", {})
+            view = view.noting("RescaledAction", {}, team)
+        return view

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from mate_like.core.spec import Field, GameSpec, Parameter, TeamSpec
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields import METRICS, field_table
-from mate_like.envs.tracking.layout import Ranges, observation_layout, state_units
+from mate_like.envs.tracking.layout import Ranges, Unit, observation_layout, state_units
 from mate_like.envs.tracking.records import Counts
 from mate_like.envs.tracking.scenario import Scenario
 
@@ -30,11 +30,27 @@ def describe(scenario: Scenario) -> GameSpec:
         config=scenario.model_dump(mode="json", exclude_none=True),
         info=METRICS,
         fields={name: field for name, (field, _) in field_table(counts).items()},
-        parameters={name: Parameter(value, value, value) for name, value in values.items()},
+        parameters={
+            name: Parameter(value, *_allowed(name, ranges)) for name, value in values.items()
+        },
         state_space=state_space,
         render_fps=30,
         shuffles_agents=scenario.shuffle_entities,
     )
+
+
+def _allowed(name: str, ranges: Ranges) -> tuple[float, float]:
+    """The values that the scenario's rules allow and that observations have room for."""
+    if name.endswith(("sight_range", "step_size")):
+        return 1e-3, max(Unit.LENGTH.high, ranges.length)
+    if name.endswith("_step"):
+        return 1e-3, max(Unit.ANGLE.high, ranges.angle)
+    limits = {
+        "bounty_factor": (0, 1e6),
+        "camera.radius": (1e-3, 800),
+        "camera.min_viewing_angle": (1e-3, 180),
+    }
+    return limits.get(name, (0, 1))
 
 
 def counts_of(game: GameSpec) -> Counts:

@@ -46,6 +46,7 @@ class MultiAgentTracking(GameEnv):
         "EgocentricObservation": f"{__package__}.egocentric:Egocentric",
         "RememberTargets": f"{__package__}.recall:Recall",
         "SharedFieldOfView": f"{__package__}.recall:Hearsay",
+        "ImageObservation": f"{__package__}.raster:Raster",
         "DiscreteCamera": f"{__package__}.discrete:DiscreteActions",
         "DiscreteTarget": f"{__package__}.discrete:DiscreteActions",
     }

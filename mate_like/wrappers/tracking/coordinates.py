@@ -4,6 +4,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import View
 from mate_like.envs.tracking.egocentric import Egocentric
+from mate_like.envs.tracking.raster import Raster
 from mate_like.envs.tracking.recall import Recall
 from mate_like.envs.tracking.transforms import Relative, Rescaled
 from mate_like.wrappers.base import Env
@@ -34,7 +35,7 @@ class RescaledObservation(ObservationWrapper, TrackingWrapper):
 class RememberTargets(ObservationWrapper, TrackingWrapper):
     """Cameras go on seeing a lost target where it should be, with a flag that fades from 1 to 0.
 
-    `duration` counts this wrapper's steps. Only `EgocentricObservation` can read the result.
+    `duration` counts this wrapper's steps. Only egocentric views and images read the result.
     """
 
     TRANSFORM = Recall
@@ -47,13 +48,8 @@ class RememberTargets(ObservationWrapper, TrackingWrapper):
         return super().build(view)
 
 
-class EgocentricObservation(ObservationWrapper, TrackingWrapper):
-    """What an agent sees, in its own frame: one size for any scenario, and blind to order.
-
-    It takes the place of relative and rescaled observations, if there are any below it.
-    """
-
-    TRANSFORM = Egocentric
+class _Reading(ObservationWrapper, TrackingWrapper):
+    """Reads the game's own observations, in place of relative and rescaled ones below it."""
 
     def build(self, view: View) -> View:
         remembers = view.reshaped_by == RememberTargets.__name__
@@ -70,3 +66,21 @@ class EgocentricObservation(ObservationWrapper, TrackingWrapper):
         for source in self.sources:
             frame.teams[source.index].observation = source.read(frame)
         return super().prepare(frame)
+
+
+class EgocentricObservation(_Reading):
+    """What an agent sees, in its own frame: one size for any scenario, and blind to order."""
+
+    TRANSFORM = Egocentric
+
+
+class ImageObservation(_Reading):
+    """What an agent sees, from above: `(size, size, 4)` bytes that reach as far as it can see.
+
+    Channels: cameras, targets, what is solid, and a camera's sector or a target's warehouses.
+    """
+
+    TRANSFORM = Raster
+
+    def __init__(self, env: Env, size: int = 64) -> None:
+        super().__init__(env, size=size)

@@ -1,0 +1,37 @@
+"""`mate-like unity-player`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from mate_like.cli.evaluate import json_object
+
+
+def unity_player(
+    id: Annotated[str, typer.Argument(help="The environment.")],
+    mlagents_port: Annotated[
+        int, typer.Option(min=1, max=65535, help="Where the trainer listens.")
+    ] = 5004,
+    config: Annotated[str | None, typer.Option(help="A preset's name or a scenario file.")] = None,
+    options: Annotated[str, typer.Option(help="Options of mate.make, as a JSON object.")] = "{}",
+    image: Annotated[
+        int | None, typer.Option(metavar="SIZE", help="Observe the tracking game as images.")
+    ] = None,
+    stack: Annotated[int, typer.Option(min=1, help="How many observations to stack.")] = 1,
+    groups: Annotated[
+        bool, typer.Option(help="Teams are groups, for POCA; without, rewards are each agent's.")
+    ] = True,
+) -> None:
+    """Dial an ML-Agents trainer as a Unity build would. Unity's other flags are ignored."""
+    import mate_like as mate
+    from mate_like.factories import build_env, find_spec
+    from mate_like.unity.player import play
+    from mate_like.wrappers.base import as_layer
+
+    wrappers: list[Any] = [mate.WrapperSpec(mate.ImageObservation, image)] * (image is not None)
+    wrappers += [mate.WrapperSpec(mate.StackObservations, stack)] * (stack > 1)
+    wrappers += [mate.WrapperSpec(mate.RescaledAction, only_boxes=True)]
+    given = {**json_object("--options", options), **({"config": config} if config else {})}
+    arguments = find_spec(id, {**given, "wrappers": wrappers}).kwargs
+    build_env(**arguments).close()  # a mistake should show before the trainer is dialled
+    play(lambda worlds: as_layer(build_env(num_worlds=worlds, **arguments)), mlagents_port, groups)

@@ -1,0 +1,139 @@
+"""`Unity-v0`: a Unity build, or the editor, as the simulator."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from mate_like.core.checks import real_number, whole_number
+from mate_like.core.env import MultiTeamEnv
+from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame
+from mate_like.core.layer import Restart
+from mate_like.core.samplers import as_samplers
+from mate_like.unity import side_channels
+from mate_like.unity.build import Build
+from mate_like.unity.connection import Connection, find_executable
+from mate_like.unity.protocol import EDITOR_PORT
+from mate_like.unity.simulator import Talk, UnitySimulator, close_all
+
+
+class UnityEnv(MultiTeamEnv):
+    """Each behavior is a team of slots, whose agents act, end and restart on their own.
+
+    It launches `file_name`, once for each world, or waits for the editor. Unity takes its `seed`
+    only then. `engine` and `parameters` are sent before the first reset.
+    """
+
+    def __init__(
+        self,
+        file_name: str | os.PathLike[str] | None = None,
+        *,
+        port: int | None = None,
+        seed: int = 0,
+        timeout: float = 60.0,
+        no_graphics: bool = False,
+        additional_args: Sequence[str] = (),
+        log_folder: str | os.PathLike[str] | None = None,
+        num_areas: int = 1,
+        max_agents: int | Mapping[str, int] | None = None,
+        warm_up_steps: int = 0,
+        channels_first: bool | None = None,
+        engine: Mapping[str, Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        num_worlds: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        count = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1, 1024)
+        if file_name is None and count > 1:
+            raise ConfigError("The editor is one world; give file_name= to run several builds.")
+        if isinstance(additional_args, str):
+            raise ConfigError("additional_args must be a list of arguments, not one string.")
+        executable = None if file_name is None else find_executable(file_name)
+        first_port = whole_number(
+            "port", (0 if file_name else EDITOR_PORT) if port is None else port, 0, 65536 - count
+        )
+        seed, timeout = (
+            whole_number("seed", seed, 0, 2**31 - 1 - count),
+            real_number("timeout", timeout, 0.001),
+        )
+        settings = [side_channels.engine_frame(*item) for item in (engine or {}).items()]
+        samplers = as_samplers(parameters or {})
+        self.builds: list[Build] = []
+        try:
+            for world in range(count):
+                arguments = [
+                    *["-nographics", "-batchmode"] * no_graphics,
+                    *map(str, additional_args),
+                ]
+                if log_folder is not None and "-logfile" not in map(str.lower, arguments):
+                    arguments += [
+                        "-logFile",
+                        str(Path(log_folder, f"Player-{world}.log").absolute()),
+                    ]
+                connection = Connection(
+                    executable, arguments, first_port and first_port + world, timeout
+                )
+                self.builds.append(Build(connection, seed + world, channels_first))
+            for build in self.builds:
+                with Talk(self.builds, build):
+                    build.greet(whole_number("num_areas", num_areas, 1, 2**20))
+                build.outgoing += settings
+            self.set_parameters(samplers)
+            simulator = UnitySimulator(
+                self.builds, max_agents, whole_number("warm_up_steps", warm_up_steps, 0)
+            )
+            self.behaviors = simulator.behaviors
+            super().__init__(simulator, render_mode, batched=num_worlds is not None)
+        except BaseException:
+            close_all(self.builds)
+            raise
+
+    def restart(self, request: Restart) -> Frame:
+        options = dict(request.options)
+        self.set_parameters(options.pop("parameters", {}))
+        return super().restart(Restart(request.worlds, request.seeds, options))
+
+    # All that is set or sent goes to every build, with the next step or reset.
+
+    def set_parameters(self, parameters: Mapping[str, Any]) -> None:
+        """Environment parameters: numbers, `(low, high)` or samplers. They hold until replaced."""
+        samplers = as_samplers(parameters)
+        side_channels.pack(*samplers)  # checks the names before any is set
+        for build in self.builds:
+            for key, sampler in samplers.items():
+                build.set_parameter(key, sampler)
+
+    def set_engine(self, **settings: Any) -> None:
+        """Any of `resolution`, `quality_level`, `time_scale` and the two `*_frame_rate`s."""
+        self._send(b"".join(side_channels.engine_frame(*item) for item in settings.items()))
+
+    def set_float_property(self, key: str, value: float) -> None:
+        payload = side_channels.pack(key, real_number(key, value, -3e38, 3e38))
+        self._send(side_channels.frame(side_channels.FLOAT_PROPERTIES, payload))
+        for build in self.builds:
+            build.float_properties[key] = value
+
+    def send_bytes(self, channel: UUID | str, data: bytes) -> None:
+        self._send(side_channels.frame(UUID(str(channel)), bytes(data)))
+
+    def _send(self, frames: bytes) -> None:
+        if any(build.is_old for build in self.builds):
+            raise ConfigError("This build speaks API-11, which has no side channels.")
+        for build in self.builds:
+            build.outgoing.append(frames)
+
+    def float_properties(self, world: int = 0) -> dict[str, float]:
+        return dict(self.builds[world].float_properties)
+
+    def receive_bytes(self, channel: UUID | str, world: int = 0) -> list[bytes]:
+        """The messages on a raw channel since the last call."""
+        return list(self.builds[world].raw.pop(UUID(str(channel)), ()))
+
+    def receive_statistics(self) -> list[tuple[str, float, str]]:
+        """Each key, value and aggregation that any build has sent since the last call."""
+        statistics = [each for build in self.builds for each in build.statistics]
+        for build in self.builds:
+            build.statistics.clear()
+        return statistics
