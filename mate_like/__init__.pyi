@@ -25,6 +25,7 @@ from .core.errors import SimulatorError as SimulatorError
 from .core.frame import Frame as Frame
 from .core.frame import TeamFrame as TeamFrame
 from .core.messages import Message as Message
+from .core.phases import RunPhase as RunPhase
 from .core.samplers import Gaussian as Gaussian
 from .core.samplers import MultiRangeUniform as MultiRangeUniform
 from .core.samplers import Uniform as Uniform
@@ -34,6 +35,10 @@ from .core.spec import Field as Field
 from .core.spec import GameSpec as GameSpec
 from .core.spec import Parameter as Parameter
 from .core.spec import TeamSpec as TeamSpec
+from .envs.racetrack.agents import BotDriver as BotDriver
+from .envs.racetrack.agents import LineFollower as LineFollower
+from .envs.racetrack.env import RacetrackEnv as RacetrackEnv
+from .envs.racetrack.records import RacerStatus as RacerStatus
 from .envs.tracking.agents.base import CameraAgentBase as CameraAgentBase
 from .envs.tracking.agents.base import TargetAgentBase as TargetAgentBase
 from .envs.tracking.agents.greedy_camera import GreedyCameraAgent as GreedyCameraAgent
@@ -79,6 +84,8 @@ from .wrappers.channels import RandomMessageDropout as RandomMessageDropout
 from .wrappers.channels import RestrictedCommunicationRange as RestrictedCommunicationRange
 from .wrappers.frame_skip import FrameSkip as FrameSkip
 from .wrappers.individual import RepeatedRewardIndividualDone as RepeatedRewardIndividualDone
+from .wrappers.racetrack.traces import RecordTraces as RecordTraces
+from .wrappers.rewards import RewardFromInfo as RewardFromInfo
 from .wrappers.seats import SingleTeamHelper as SingleTeamHelper
 from .wrappers.seats import SingleTeamMultiAgent as SingleTeamMultiAgent
 from .wrappers.seats import SingleTeamSingleAgent as SingleTeamSingleAgent

@@ -3,7 +3,10 @@
 import pkgutil
 from typing import Any
 
-GAMES = {"tracking": "mate_like.envs.tracking.env:MultiAgentTracking"}
+GAMES = {
+    "tracking": "mate_like.envs.tracking.env:MultiAgentTracking",
+    "racetrack": "mate_like.envs.racetrack.env:RacetrackEnv",
+}
 
 
 def game_class(name: str) -> Any:

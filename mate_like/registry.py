@@ -9,10 +9,13 @@ from mate_like.envs.tracking.presets import PRESETS
 from mate_like.games import GAMES
 
 
-def register(id: str, game: str | type, seat: str | None = None, **options: Any) -> None:
+def register(
+    id: str, game: str | type, seat: str | None = None, plain: bool = True, **options: Any
+) -> None:
     """Give an id to a game: a `Simulator` or `GameEnv` class, or its name as `module:Class`.
 
     `seat` names a function that wraps the environment, and `options` are the id's defaults.
+    `plain` says that the seat has one reward and one pair of flags.
     """
     gymnasium.register(
         id,
@@ -20,7 +23,7 @@ def register(id: str, game: str | type, seat: str | None = None, **options: Any)
         vector_entry_point="mate_like.factories:build_vector_env",
         kwargs={"game": game, **({"seat": seat} if seat else {}), **options},
         order_enforce=False,  # our environments say so themselves
-        disable_env_checker=seat is None,  # it warns about tuples of rewards
+        disable_env_checker=seat is None or not plain,  # it warns about arrays of rewards
     )
     for kind in ("parallel", "aec"):
         pettingzoo.register(kind, id, f"mate_like.factories:{kind}_env", kwargs={"id": id})
@@ -33,6 +36,15 @@ def register_built_in() -> None:
     for preset in PRESETS:
         register(f"{preset}-v0", tracking, preset=preset)
     register("Remote-v0", "mate_like.envs.game:GameEnv")
+    racetrack, seats = GAMES["racetrack"], "mate_like.wrappers.racetrack.ready"
+    register("Racetrack-v0", racetrack, f"{seats}:one_racer")
+    register(
+        "Racetrack-MultiRacer-v0",
+        racetrack,
+        f"{seats}:all_racers",
+        plain=False,
+        defaults={"num_racers": 2},
+    )
     register("Unity-v0", "mate_like.unity.env:UnityEnv")
     ready = "mate_like.wrappers.tracking.ready"
     register("MATE-MultiCamera-v0", tracking, f"{ready}:multi_camera")

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+SHARED_DATA = Path(os.getenv("MATE_LIKE_DATA", ROOT.parent / "shared" / "data"))  # if it is there
 COMMAND = [sys.executable, "-m", "mate_like"]
 
 

@@ -20,7 +20,7 @@ READY = [
 IDS = [name for name in gym.registry if name.startswith(("MATE", "MultiAgentTracking"))]
 
 
-@pytest.mark.parametrize("id", READY)
+@pytest.mark.parametrize("id", [*READY, "Racetrack-v0"])
 def test_check_env_passes_without_warnings(id, simulator, closing):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -28,7 +28,7 @@ def test_check_env_passes_without_warnings(id, simulator, closing):
     assert [str(w.message) for w in caught if "unwrapped version" not in str(w.message)] == []
 
 
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", [*IDS, "Racetrack-v0", "Racetrack-MultiRacer-v0"])
 def test_copies_continue_identically(id):
     env = gym.make(id, config={"max_episode_steps": 25})
     actions = sampled(env.action_space, 30)

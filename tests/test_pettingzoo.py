@@ -11,7 +11,7 @@ import mate_like as mate
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("id", [*IDS, "Racetrack-v0", "Racetrack-MultiRacer-v0"])
 def test_pettingzoos_own_tests_pass(id, capsys):
     def made(kind):
         return lambda: pettingzoo.make(kind, id, max_cycles=12)

@@ -1,19 +1,17 @@
 import contextlib
-import os
 import pickle
 import shlex
 import socket
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, SHARED_DATA
 
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.protocol import CAPABILITIES, CARRY_ON
 
-DEMOS = Path(os.getenv("MATE_LIKE_DATA", ROOT.parent / "shared" / "data")) / "unity"
+DEMOS = SHARED_DATA / "unity"
 needs_demos = pytest.mark.skipif(not DEMOS.is_dir(), reason="the real recordings are not here")
 
 

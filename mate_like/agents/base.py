@@ -107,7 +107,7 @@ class AgentBase(ABC):
             self.TEAM = team.name
         self.world = world
         self.observation_space = team.observation_space
-        self.action_space = copy.deepcopy(team.action_space)
+        self.action_space = copy.deepcopy(game.teams[team.index].action_space)
 
     def team_keys(self, keys: Array) -> Array:
         """What a team of this agent makes of episodes' keys. Member i's seed is that plus i."""
@@ -165,6 +165,9 @@ class AgentBase(ABC):
         self, observation: Any, info: Info | None = None, deterministic: bool | None = None
     ) -> Any:
         """The action for this step."""
+
+    def finish_episode(self, observation: Any, info: Info | None = None) -> None:  # noqa: B027
+        """A seat calls this once with the last observation, when the agent's episode ends."""
 
     def predict(
         self, observation: Any, info: Info | None = None, deterministic: bool | None = None

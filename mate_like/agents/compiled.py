@@ -31,7 +31,7 @@ class Shapes(NamedTuple):
 
     teammates: int
     action: int
-    constants: Mapping[str, int] = {}  # for the script's record
+    constants: Mapping[str, Any] = {}  # for the script's record
     notes: int = 0
     requests: Mapping[str, tuple[int, ...]] = {}  # the named parts of a message's content
     responses: Mapping[str, tuple[int, ...]] = {}
@@ -105,7 +105,7 @@ class CompiledAgent(AgentBase):
 
     SCRIPT: ClassVar[Script]
     SETTINGS: ClassVar[tuple[str, ...]] = ()  # attributes that the script's record gets at reset
-    READS: ClassVar[str] = "observation"  # or a field that holds as much of its start as is needed
+    READS: ClassVar[str] = "observation"  # "own_state" is the start of that; or another field
     BROADCASTS: ClassVar[bool] = False  # its messages go to the whole team
 
     _squad: Squad | None = None
@@ -188,7 +188,8 @@ class CompiledCrew(Crew):
     def __init__(self, agent: CompiledAgent, env: Layer, team: TeamView) -> None:
         super().__init__(agent, env, team)
         self.source = f"{team.name}.{agent.READS}"
-        self.core = env.core
+        self.reads_start = agent.READS in ("observation", "own_state")
+        self.core, self.turns = env.core, None  # a kernel's actions for ended agents go unused
         self.has_channel = env.view.channel is not Channel.OPEN
         self.inbox: list[Mail] = []
         shapes, threads = agent.shapes(env.view.game), self.core.simulator.threads

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mate_like.agents.base import AgentBase
-from mate_like.agents.groups import group_reset, group_step
+from mate_like.agents.groups import call, group_reset, group_step
 from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
 from mate_like.core.errors import ActionError
@@ -50,6 +50,7 @@ class Crew(ABC):
         self.num_worlds = env.core.num_worlds
         self.own_action_space = env.view.game.teams[team.index].action_space
         self.source = f"{team.name}.observation"
+        self.reads_start = True  # `source` is the start of an observation, or all of it
         self.observation: Tree = None
         self.over = np.ones(self.num_worlds, bool)
         own = env.view.game.teams[team.index]
@@ -95,7 +96,9 @@ class Crew(ABC):
 
     def perceive(self, frame: Frame) -> Tree:
         observation = frame.teams[self.team.index].observation
-        return frame.fields[self.source] if observation is None else observation
+        if observation is None or not self.reads_start:
+            return frame.fields[self.source]
+        return observation
 
 
 class PythonCrew(Crew):
@@ -144,8 +147,20 @@ class PythonCrew(Crew):
         return agents
 
     def watch(self, frame: Frame) -> None:
+        before = self._ended().copy()
         super().watch(frame)
         self.infos = agent_infos(frame, self.team, self.ordinary_info)
+        if np.count_nonzero(
+            ending := self._ended() > (False if self.env.view.game.endless else before)
+        ):
+            for world in np.flatnonzero(ending.any(axis=1)):
+                for agent in self.playing[world]:
+                    if np.broadcast_to(ending[world], self.team.size)[agent.index]:
+                        last = take(self.observation, (world, agent.index))
+                        call(agent, agent.finish_episode, last, self.infos[world][agent.index])
+
+    def _ended(self) -> Array:
+        return self.over[:, None] if self.turns is None else self.turns.ended | self.over[:, None]
 
     def act(self, deterministic: bool | None) -> Tree:
         chosen = []

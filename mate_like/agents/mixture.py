@@ -107,6 +107,9 @@ class MixtureAgent(AgentBase):
     ) -> Any:
         return self.current_agent.act(observation, info, deterministic)
 
+    def finish_episode(self, observation: Any, info: Info | None = None) -> None:
+        self.current_agent.finish_episode(observation, info)
+
 
 def _normalized(weights: Sequence[float] | None, count: int) -> Array:
     try:

@@ -26,7 +26,7 @@ class Description(BaseModel):
     game: str | None
     config: dict[str, Any]
     team: str | None
-    recipe: Annotated[list[tuple[str, dict[str, int]]], Field(max_length=16)]
+    recipe: Annotated[list[tuple[str, dict[str, Any]]], Field(max_length=16)]
     joint: bool
     deterministic: bool
     activations: Annotated[list[Literal["none", "relu", "tanh"]], Field(max_length=64)]

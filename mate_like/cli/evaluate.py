@@ -28,7 +28,7 @@ _DEFAULTS = {
 
 AgentName = Annotated[
     str | None,
-    typer.Option(help="A built-in name, a saved agent, or module:Class.", show_default="greedy"),
+    typer.Option(help="A built-in name, a saved agent, or module:Class.", show_default=False),
 ]
 Teams = Annotated[str, typer.Option(metavar="[TEAM]", help="For both teams, camera or target.")]
 Levels = Annotated[int | None, typer.Option(help="Let your own agent give discrete actions.")]
@@ -40,8 +40,16 @@ def evaluate(
     config: Annotated[str | None, typer.Option(help="A preset's name or a scenario file.")] = None,
     camera_agent: AgentName = None,
     target_agent: AgentName = None,
+    racer_agent: AgentName = None,
     camera_kwargs: Arguments = "{}",
     target_kwargs: Arguments = "{}",
+    racer_kwargs: Arguments = "{}",
+    track: Annotated[str | None, typer.Option(help="A built-in track or a .npy file.")] = None,
+    reward_function: Annotated[Path | None, typer.Option(help="A racetrack's .py file.")] = None,
+    model_metadata: Annotated[Path | None, typer.Option(help="A racetrack's .json file.")] = None,
+    more: Annotated[
+        str, typer.Option("--options", help="Options of mate.make, as a JSON object.")
+    ] = "{}",
     episodes: int = 100,
     seed: Annotated[int, typer.Option(help="Episode k is the first one of seed + k.")] = 0,
     simulator: Annotated[str, typer.Option(help="local, grpc, or grpc://host:port.")] = "local",
@@ -74,6 +82,7 @@ def evaluate(
     for team, name, text in [
         ("camera", camera_agent, camera_kwargs),
         ("target", target_agent, target_kwargs),
+        ("racer", racer_agent, racer_kwargs),
     ]:
         arguments = json_object(f"--{team}-kwargs", text)
         if name or arguments:
@@ -95,6 +104,10 @@ def evaluate(
         "timeout": timeout,
         "wrappers": wrappers,
     }
+    files = {"track": track, "reward_function": reward_function, "model_metadata": model_metadata}
+    options |= {name: value for name, value in files.items() if value} | json_object(
+        "--options", more
+    )
     if video is not None:
         check_video_path(video)
     if demo is not None:

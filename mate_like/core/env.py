@@ -10,10 +10,12 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import one_of, whole_number
+from mate_like.core.endings import Endings
 from mate_like.core.errors import ConfigError, import_extra
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart, all_worlds
 from mate_like.core.messages import Mail, Mailbox
+from mate_like.core.phases import RunPhase
 from mate_like.core.randomness import derive
 from mate_like.core.samplers import Gaussian, Sampler, as_samplers
 from mate_like.core.simulator import Episodes, Simulator, Wanted
@@ -42,8 +44,17 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         raise ConfigError("In this game, a policy can only play in a seat.")
 
     def __init__(
-        self, simulator: Simulator, render_mode: str | None = None, batched: bool = False
+        self,
+        simulator: Simulator,
+        render_mode: str | None = None,
+        batched: bool = False,
+        done_condition: str = "any",
+        phase: RunPhase | str = RunPhase.TRAIN,
+        randomize: Mapping[str, Any] | None = None,
     ) -> None:
+        self.done_condition = one_of("done_condition", str(done_condition).lower(), ["any", "all"])
+        self.phase_observers: list[Any] = []
+        self.set_phase(phase)
         self.core = self
         self.num_worlds = simulator.num_worlds
         self.batched = batched or self.num_worlds > 1
@@ -52,7 +63,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.window = Window(simulator.spec.name, simulator.spec.render_fps)
         self.listeners: list[Any] = []  # each has `overhear(mail)`, for all that is delivered
         self.streams = np.arange(self.num_worlds, dtype=np.uint64) + secrets.randbits(63)
-        self.samplers: dict[str, Sampler] = {}
+        self.samplers = as_samplers(randomize or {})
         self.attach(simulator)
 
     def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
@@ -70,6 +81,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         if self.render_mode is not None:
             one_of("render_mode", self.render_mode, self.metadata["render_modes"])
         self.state_space = game.state_space
+        self._checked(self.samplers)
+        self.endings = Endings(game, self.num_worlds, self.done_condition)
         self.mailbox = Mailbox()
         self.wanted: Wanted = frozenset()
         self.served: list[Layer] = []
@@ -111,9 +124,26 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         frame = self.simulator.reset(episodes, self.wanted)
         self.streams[worlds] = derive(streams, "next")
         self.mailbox.forget(worlds)
+        if self.endings.ended:
+            self.endings.begin(worlds)
         self.started = True
         frame.keys, frame.over = keys, frame.terminated | frame.truncated
         return frame
+
+    def set_phase(self, phase: RunPhase | str) -> None:
+        """Tell the observers in the order of their registration. Each has `update(phase)`."""
+        self.phase = RunPhase.of(phase)
+        self.deterministic = True if self.phase is RunPhase.TEST else None
+        for observer in list(self.phase_observers):
+            getattr(observer, "update", observer)(self.phase)
+
+    def register_observer(self, observer: Any) -> None:
+        if not callable(getattr(observer, "update", observer)):
+            raise ConfigError(f"An observer is a function, or has update(phase); not {observer!r}.")
+        self.phase_observers.append(observer)
+
+    def unregister_observer(self, observer: Any) -> None:
+        self.phase_observers = [each for each in self.phase_observers if each != observer]
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         """From now on, give each new episode these numbers, or draws from these samplers."""
@@ -128,12 +158,16 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         )
         return samplers
 
+    def planned_parameters(self, request: Restart) -> dict[str, Array]:
+        """Those that a game sets by itself, unless the user does."""
+        return {}
+
     def _parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
-        samplers = self.samplers
+        samplers = {} if self.phase is RunPhase.TEST else self.samplers
         if (given := request.options.get("parameters")) is not None:
             samplers = samplers | self._checked(as_samplers(given))
         allowed = self.game.parameters
-        return {
+        return self.planned_parameters(request) | {
             name: sampler.draw(derive(keys, "parameter", name)).clip(
                 allowed[name].low, allowed[name].high
             )
@@ -154,12 +188,18 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         return np.broadcast_to(states, (self.num_worlds, *shape))[request.worlds]
 
     def advance(self, actions: list[Tree]) -> Frame:
-        frame = self.simulator.step(actions, self.wanted)
-        if frame.over is None:
+        if self.endings.ended:
+            frame = self.simulate(actions)
+            self.endings.apply(frame)
+        elif (frame := self.simulator.step(actions, self.wanted)).over is None:
             frame.over = frame.terminated | frame.truncated
         if self.mailbox.delivered:
             frame.messages = self.mailbox.hand_over()
         return frame
+
+    def simulate(self, actions: list[Tree]) -> Frame:
+        """A step of a game whose agents end by themselves, before the done condition."""
+        return self.simulator.step(actions, self.wanted)
 
     def post(self, mail: Mail) -> None:
         for listener in self.listeners:

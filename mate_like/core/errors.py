@@ -35,6 +35,12 @@ class SimulatorError(MateError):
 class RewardFunctionError(MateError):
     """A user's reward function could not be loaded or gave no usable reward."""
 
+    def __init__(
+        self, message: str, file: str | None = None, line: int | None = None, params: object = None
+    ) -> None:
+        super().__init__(message)
+        self.file, self.line, self.params = file, line, params
+
 
 class MissingExtraError(MateError, ImportError):
     """An optional dependency is not installed."""

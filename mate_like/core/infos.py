@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Space
-from mate_like.core.frame import Frame
+from mate_like.core.arrays import Array, Space, take
+from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.messages import Message
-from mate_like.core.view import TeamView
+from mate_like.core.view import TeamView, View
 
 Info: TypeAlias = dict[str, Any]
 
@@ -71,3 +71,18 @@ def sampling_mask(space: Space, mask: Array) -> Any:
     if isinstance(space, spaces.MultiDiscrete):
         return tuple(np.split(mask, space.nvec.cumsum()[:-1]))
     return mask
+
+
+def info_map(frame: Frame, view: View, world: int) -> dict[str, Info]:
+    """The `info` of every agent of one world, by name."""
+    teams = [
+        TeamFrame(None, part.reward, take(part.info, slice(world, world + 1)))
+        for part in frame.teams
+    ]
+    one = np.zeros(1, bool)
+    single = Frame(teams, one, one, take(frame.info, slice(world, world + 1)), {}, one)
+    return {
+        f"{team.name}_{index}": info
+        for team in view.teams
+        for index, info in enumerate(agent_infos(single, team, None, with_messages=False)[0])
+    }

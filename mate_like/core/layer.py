@@ -32,6 +32,12 @@ class Restart:
     seeds: Sequence[int | None] | None = None  # one per world; without, its stream goes on
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_seeded(self) -> Array:
+        if self.seeds is None:
+            return np.zeros(len(self.worlds), bool)
+        return np.array([seed is not None for seed in self.seeds])
+
 
 class Layer(ABC):
     core: "MultiTeamEnv"

@@ -11,6 +11,7 @@ from mate_like.core.checks import whole_number
 from mate_like.core.config import merge, plain, read_mapping
 from mate_like.core.env import MultiTeamEnv
 from mate_like.core.errors import ConfigError
+from mate_like.core.samplers import as_samplers
 from mate_like.core.simulator import Simulator, check_size
 from mate_like.core.spec import GameSpec
 from mate_like.rpc.options import RemoteOptions
@@ -34,6 +35,9 @@ class GameEnv(MultiTeamEnv):
         num_worlds: int | None = None,
         threads: int | None = None,
         render_mode: str | None = None,
+        done_condition: str = "any",
+        phase: str = "train",
+        randomize: Mapping[str, Any] | None = None,
         **overrides: Any,
     ) -> None:
         """With `num_worlds`, even 1, it is a batch. `overrides` are keys of the scenario."""
@@ -43,7 +47,9 @@ class GameEnv(MultiTeamEnv):
         self.remote = RemoteOptions(**{name: overrides.pop(name) for name in names})
         self.num_worlds = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1)
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
-        super().__init__(self.build(config, overrides), render_mode, batched=num_worlds is not None)
+        self.samplers = as_samplers(randomize or {})
+        built, batched = self.build(config, overrides), num_worlds is not None
+        super().__init__(built, render_mode, batched, done_condition, phase, self.samplers)
 
     @classmethod
     def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:

@@ -44,6 +44,7 @@ class UnityEnv(MultiTeamEnv):
         parameters: Mapping[str, Any] | None = None,
         num_worlds: int | None = None,
         render_mode: str | None = None,
+        phase: str = "train",
     ) -> None:
         count = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1, 1024)
         if file_name is None and count > 1:
@@ -85,7 +86,7 @@ class UnityEnv(MultiTeamEnv):
                 self.builds, max_agents, whole_number("warm_up_steps", warm_up_steps, 0)
             )
             self.behaviors = simulator.behaviors
-            super().__init__(simulator, render_mode, batched=num_worlds is not None)
+            super().__init__(simulator, render_mode, num_worlds is not None, phase=phase)
         except BaseException:
             close_all(self.builds)
             raise

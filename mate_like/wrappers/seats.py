@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from mate_like.agents.crew import Crew
 from mate_like.agents.lookup import find_agent
 from mate_like.agents.mixture import HandoverCrew
-from mate_like.core.arrays import Array, Tree, map_tree, put, take
+from mate_like.core.arrays import Array, Tree, map_tree, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
@@ -26,7 +27,6 @@ class Seat(Wrapper):
     """Fills teams with scripted agents. Only the wrappers below it affect what they get."""
 
     crews: dict[int, Crew]  # by team
-    deterministic: bool | None = None
 
     def hire(self, view: View, agents: Mapping[str, Any]) -> None:
         """Seat an agent, or the game's default for None, in each of these teams."""
@@ -65,9 +65,9 @@ class Seat(Wrapper):
             frame.teams[index].observation = None
 
     def advance(self, actions: list[Tree]) -> Frame:
-        crews = self.crews.items()
+        crews, deterministic = self.crews.items(), self.core.deterministic
         for index, crew in crews:
-            actions[index] = crew.act(self.deterministic)
+            actions[index] = crew.act(deterministic)
         frame = self.inner.advance(actions)
         for index, crew in crews:
             crew.watch(frame)
@@ -195,6 +195,13 @@ class SingleTeamSingleAgent(SingleTeamHelper):
         super().build(view)
         opponents = _by_team(self.opponent_agent, [team.name for team in self.others])
         self.hire(view, {self.own.name: self.teammate_agent, **opponents})
+        if self.own.size == 1:
+            del self.crews[self.own.index]
+        self.ends_alone = (
+            view.game.teams[self.own.index].individual_ends
+            and not view.game.endless
+            and self.own.size > 1
+        )
         self.worlds = np.arange(self.core.num_worlds)
         self.indices = np.full(self.core.num_worlds, self.own.size - 1)
         return replace(view, teams=(self.own,), seat="agent", individual=False)
@@ -219,19 +226,41 @@ class SingleTeamSingleAgent(SingleTeamHelper):
         part = frame.teams[self.own.index]
         observation, frame.seat = part.observation, self.indices[worlds]
         super().hide(frame, worlds)
-        rows = self.worlds[: len(frame.seat), None], frame.seat[:, None]
-        part.observation = take(observation, rows)
+        if self.own.size > 1:
+            part.observation = take(
+                observation, (self.worlds[: len(frame.seat), None], frame.seat[:, None])
+            )
 
     def advance(self, actions: list[Tree]) -> Frame:
         own, place = actions[self.own.index], (self.worlds, self.indices)
         for index, crew in self.crews.items():
-            actions[index] = crew.act(self.deterministic)
-        put(actions[self.own.index], place, take(own, place))
+            actions[index] = crew.act(self.core.deterministic)
+        if self.own.size == 1:
+            actions[self.own.index] = own
+        else:
+            actions[self.own.index] = map_tree(
+                partial(_with_row, place), actions[self.own.index], own
+            )
         frame = self.inner.advance(actions)
+        if self.ends_alone:  # the episode is over when the user's is
+            terminated, truncated = (
+                flags[place] for flags in frame.ends(self.own.index, self.own.size)
+            )
+            frame.terminated, frame.truncated, frame.over = (
+                terminated,
+                truncated,
+                terminated | truncated,
+            )
         for crew in self.crews.values():
             crew.watch(frame)
         self.hide(frame, self.worlds)
         return frame
+
+
+def _with_row(place: Any, scripted: Array, own: Array) -> Array:
+    joint = scripted.astype(own.dtype, copy=False)
+    joint[place] = own[place]
+    return joint
 
 
 def _by_team(agents: Any, teams: list[str]) -> dict[str, Any]:

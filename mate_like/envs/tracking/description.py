@@ -14,18 +14,25 @@ from mate_like.envs.tracking.scenario import Scenario
 
 
 def describe(scenario: Scenario) -> GameSpec:
-    counts, camera, target = scenario.counts, scenario.camera, scenario.target
-    ranges = Ranges(
-        length=max(camera.max_sight_range, target.sight_range, target.step_size),
-        angle=max(camera.rotation_step, camera.zooming_step),
-    )
+    counts = scenario.counts
     values = {name: operator.attrgetter(name)(scenario) for name in at.PARAMETERS}
+    most = {
+        name: max(value, scenario.parameter_limits.get(name, 0)) for name, value in values.items()
+    }
+    turn, zoom, step = (
+        most["camera.rotation_step"],
+        most["camera.zooming_step"],
+        most["target.step_size"],
+    )
+    ranges = Ranges(
+        max(most["camera.max_sight_range"], most["target.sight_range"], step), max(turn, zoom)
+    )
     state_space = ranges.box(state_units(counts), np.float64)
     return GameSpec(
         name="tracking",
         teams=(
-            _team("camera", counts, ranges, camera.rotation_step, camera.zooming_step),
-            _team("target", counts, ranges, target.step_size, target.step_size),
+            _team("camera", counts, ranges, turn, zoom),
+            _team("target", counts, ranges, step, step),
         ),
         config=scenario.model_dump(mode="json", exclude_none=True),
         info=METRICS,

@@ -198,7 +198,7 @@ def _view_of_target(me: Record, observation: Array, view: Record) -> None:
             directly = clip(0.5 - (x * facing_x + y * facing_y) / distance / 2, 0.0, 1.0)
             _tally(view.cameras, bearing(x, y) / 360 + 0.5, directly, True)
             _shorten_rays(view.free, _RAYS_8, x / stride, y / stride, camera[at.RADIUS] / stride)
-            view.is_watched = max(view.is_watched, _covers(camera, target))
+            view.is_watched = view.is_watched > 0 or _covers(camera, target)
             if distance < nearest:
                 nearest, width = distance, camera[at.VIEWING_ANGLE] / at.MAX_VIEWING_ANGLE
                 values = x / distance, y / distance, 1 - distance / sight, facing_x, facing_y, width

@@ -69,7 +69,8 @@ class MultiAgentTracking(GameEnv):
         return TrackingSimulator.describe(merge(config, places))
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
-        return load_scenario(config, overrides, self.preset).model_dump(mode="json")
+        data = load_scenario(config, overrides, self.preset).model_dump(mode="json")
+        return merge(data, {"parameter_limits": {k: s.bounds[1] for k, s in self.samplers.items()}})
 
     def attach(self, simulator: Simulator) -> None:
         super().attach(simulator)

@@ -112,6 +112,8 @@ class Scenario(Section):
     camera: Cameras = Cameras()
     target: Targets
     obstacle: Obstacles = Obstacles()
+    # The most that each parameter is randomised to. Spaces make room for it.
+    parameter_limits: dict[str, Annotated[Number, Field(le=1e6)]] = Field(default={}, max_length=64)
 
     @property
     def counts(self) -> tuple[int, int, int]:

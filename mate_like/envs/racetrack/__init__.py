@@ -1,0 +1,1 @@
+"""Cars on a track, with the rules, files and reward functions of AWS DeepRacer."""

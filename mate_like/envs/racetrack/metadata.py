@@ -1,0 +1,153 @@
+"""DeepRacer's `model_metadata.json`, and the actions that it describes."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from mate_like.core.arrays import Array
+from mate_like.core.checks import one_of
+from mate_like.core.config import AnyCase, Count, Number, Section, plain, read_mapping, validate
+from mate_like.core.transforms import ALL, ActionTransform, Setting
+
+CAMERAS = "FRONT_FACING_CAMERA", "LEFT_CAMERA", "OBSERVATION", "STEREO_CAMERAS"
+LIDARS = "LIDAR", "SECTOR_LIDAR", "DISCRETIZED_SECTOR_LIDAR"
+NUM_RAYS = 64
+Command = Annotated[Number, Field(ge=-1000, le=1000)]
+
+
+class _Lenient(Section):
+    model_config = ConfigDict(extra="ignore")  # as DeepRacer does
+
+
+class Choice(_Lenient):
+    steering_angle: Command
+    speed: Command
+
+
+class Bounds(_Lenient):
+    low: Command
+    high: Command
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class Continuous(_Lenient):
+    steering_angle: Bounds
+    speed: Bounds
+
+
+class Lidar(_Lenient):
+    num_sectors: Annotated[Count, Field(ge=1, le=NUM_RAYS)] = 8
+    num_values_per_sector: Annotated[Count, Field(ge=1, le=1024)] = 8
+    clipping_dist: Annotated[Number, Field(gt=0)] = 2.0
+
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if NUM_RAYS % self.num_sectors:
+            raise ValueError(f"num_sectors must divide {NUM_RAYS}")
+        return self
+
+
+def _sensor_names(given: Any) -> Any:
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, list):
+        return names
+    return [one_of("sensor", str(name).strip().upper(), CAMERAS + LIDARS) for name in names]
+
+
+class Metadata(_Lenient):
+    """The kind of its action space chooses the subclass."""
+
+    training_algorithm: Annotated[Literal["clipped_ppo", "sac"], AnyCase] = "clipped_ppo"
+    sensor: Annotated[list[str] | None, BeforeValidator(_sensor_names)] = None
+    version: Annotated[Number, Field(ge=1, le=6)] | None = None
+    lidar_config: Lidar = Lidar()
+    action_space: Any
+
+    @model_validator(mode="after")
+    def _one_camera(self) -> Self:
+        cameras = sum(name in CAMERAS for name in self.sensors)
+        if cameras != 1 or len(self.sensors) > 2:
+            raise ValueError("'sensor' must have exactly one camera and at most one lidar")
+        return self
+
+    @property
+    def sensors(self) -> list[str]:
+        return ["OBSERVATION"] if self.sensor is None else self.sensor
+
+    @property
+    def car_version(self) -> int:
+        return int(self.version or (1 if self.sensor is None else 2))
+
+    @property
+    def commands(self) -> Array:
+        """Steering and speed: each choice, or the low and the high end."""
+        space = self.action_space
+        if isinstance(space, list):
+            return np.array([(choice.steering_angle, choice.speed) for choice in space])
+        return np.array(
+            [
+                (getattr(space.steering_angle, end), getattr(space.speed, end))
+                for end in ("low", "high")
+            ]
+        )
+
+
+class DiscreteMetadata(Metadata):
+    action_space_type: Annotated[Literal["discrete"], AnyCase] = "discrete"
+    action_space: Annotated[list[Choice], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _not_sac(self) -> Self:
+        if self.training_algorithm == "sac":
+            raise ValueError("'sac' needs a continuous action space")
+        return self
+
+
+class ContinuousMetadata(Metadata):
+    action_space_type: Annotated[Literal["continuous"], AnyCase] = "continuous"
+    action_space: Continuous
+
+
+def load_metadata(given: Any) -> Metadata:
+    is_file = isinstance(given, str | os.PathLike)
+    source = str(given) if is_file else "model_metadata"
+    data = read_mapping(Path(given).expanduser()) if is_file else plain(given, source)
+    continuous = isinstance(data, dict) and isinstance(data.get("action_space"), dict)
+    return validate(ContinuousMetadata if continuous else DiscreteMetadata, data, source)
+
+
+class RacerActions(ActionTransform):
+    """From a model's actions to steering in degrees and speed in metres a second."""
+
+    def __init__(self, setting: Setting, metadata: dict[str, Any]) -> None:
+        model = load_metadata(metadata)
+        self.commands = model.commands
+        if isinstance(model, DiscreteMetadata):
+            self.space = spaces.Discrete(len(self.commands))
+        elif model.training_algorithm == "sac":
+            self.space = spaces.Box(
+                self.commands[0].astype(np.float32), self.commands[1].astype(np.float32)
+            )
+        else:
+            self.space = spaces.Box(-1.0, 1.0, (2,), np.float32)
+        self.is_unit = isinstance(model, ContinuousMetadata) and model.training_algorithm != "sac"
+        # Whole rows, because NumPy is slow to broadcast over a short last axis.
+        self.low, self.high = (
+            np.tile(end, (setting.num_worlds, setting.rows, 1)) for end in self.commands[[0, -1]]
+        )
+
+    def __call__(self, action: Array, worlds: Array | slice = ALL) -> Array:
+        if isinstance(self.space, spaces.Discrete):
+            return self.commands.take(action, axis=0)
+        low, high = self.low[worlds], self.high[worlds]
+        commands = (low + high + action * (high - low)) / 2 if self.is_unit else action
+        return np.asarray(np.minimum(np.maximum(commands, low), high))

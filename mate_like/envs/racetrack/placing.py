@@ -1,0 +1,95 @@
+"""The start of a race."""
+
+import math
+
+from mate_like.core.arrays import Array
+from mate_like.core.geometry import direction
+from mate_like.core.jit import Record, inline, kernel
+from mate_like.core.randomness import below, uniform
+from mate_like.envs.racetrack.driving import locate, put_on_lane
+from mate_like.envs.racetrack.geometry import Track, lap_length
+from mate_like.envs.racetrack.judging import object_near, progress_at
+from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, INNER, OUTER
+
+
+@kernel
+def begin_races(
+    start: int,
+    stop: int,
+    chosen: Array,
+    worlds: Array,
+    all_things: Array,
+    positions: Array,
+    states: Array,
+    track: Track,
+) -> None:
+    """The worlds' records are fresh, and their things zero. `states` may have no rows."""
+    for row in range(start, stop):
+        world, things = worlds[chosen[row]], all_things[chosen[row]]
+        world.is_reversed = world.reverse > 0.5
+        first_bot = world.num_racers + world.num_obstacles
+        for index, thing in enumerate(things):
+            is_box = world.num_racers <= index < first_bot and not world.obstacles_are_cars
+            size = BOX_SIZE if is_box else CAR_SIZE
+            thing.half_length, thing.half_width, thing.solid = size[0] / 2, size[1] / 2, True
+            thing.crashed_into, thing.moved = -1, 1.0
+        _spread(world, track, things[world.num_racers : first_bot], world.randomize_obstacles)
+        for index, (share, lane) in enumerate(positions):
+            put_on_lane(
+                world,
+                track,
+                things[world.num_racers + index],
+                share * lap_length(track),
+                OUTER if lane == -1 else INNER,
+            )
+        _spread(world, track, things[first_bot:], world.randomize_bots)
+        _line_up(world, track, things)
+        for index in range(world.num_racers):
+            car = things[index]
+            if len(states):
+                car.x, car.y, heading, car.speed, steering, car.progress = states[row, 6 * index :][
+                    :6
+                ]
+                car.cos, car.sin = direction(heading)
+                car.steering = math.radians(steering)
+            locate(world, track, car)
+            car.progress = min(progress_at(world, track, car.nose_arc, car.progress), 99.99)
+
+
+@inline
+def _spread(world: Record, track: Track, things: Array, at_random: bool) -> None:
+    """Evenly on alternating lanes, and then each anywhere that keeps clear of its neighbours."""
+    count, spacing = len(things), world.object_spacing
+    first, last = (
+        min(spacing, lap_length(track) / 2),
+        max(lap_length(track) - 1, lap_length(track) / 2),
+    )
+    for index, thing in enumerate(things):
+        thing.arc = first + (last - first) * index / max(count - 1, 1)
+        thing.lane = OUTER if index % 2 else INNER
+        other = below(world, index + 1)  # `resets` holds a shuffled order for now
+        thing.resets = things[other].resets
+        things[other].resets = index
+    for turn in range(count if at_random else 0):
+        index = things[turn].resets
+        low = things[index - 1].arc + spacing if index else first
+        high = things[index + 1].arc - spacing if index + 1 < count else last
+        things[index].arc = uniform(world, low, high) if low < high else things[index].arc
+        things[index].lane = OUTER if below(world, 2) else INNER
+    for thing in things:
+        put_on_lane(world, track, thing, thing.arc, thing.lane)
+        thing.progress = 100 * thing.arc / lap_length(track)
+
+
+@inline
+def _line_up(world: Record, track: Track, things: Array) -> None:
+    line = world.start_position * lap_length(track)
+    if not track[0][0].is_loop:  # there is no road behind its start
+        line = max(line, (world.num_racers - 1) * world.start_spacing)
+    for index in range(world.num_racers):
+        arc = line - index * world.start_spacing
+        lane = 0.0 if world.num_racers == 1 else INNER if index % 2 else OUTER
+        blocker = object_near(track, things, arc, world.num_racers, len(things))
+        if blocker >= 0:
+            lane = -things[blocker].lane
+        put_on_lane(world, track, things[index], arc, lane)

@@ -1,0 +1,206 @@
+"""The racetrack behind the `Simulator` contract."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, cast
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array, Stock, Tree
+from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame, TeamFrame
+from mate_like.core.simulator import Episodes, Simulator, Wanted
+from mate_like.core.spec import GameSpec
+from mate_like.core.threads import Splitter
+from mate_like.envs.racetrack import records as at
+from mate_like.envs.racetrack import sensors, track_view
+from mate_like.envs.racetrack.description import RACER_INFO, describe, sensor_key
+from mate_like.envs.racetrack.gridding import build_track
+from mate_like.envs.racetrack.metadata import NUM_RAYS
+from mate_like.envs.racetrack.placing import begin_races
+from mate_like.envs.racetrack.scenario import Race, race_from
+from mate_like.envs.racetrack.stepping import race
+
+_NO_COMMANDS, _NOTHING = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
+_WHEEL_RADII = {1: 0.1, 2: 0.0277}  # by which old versions turned commands into wheel speeds
+
+
+class RacetrackSimulator(Simulator):
+    @classmethod
+    def describe(cls, config: Mapping[str, Any]) -> GameSpec:
+        return describe(race_from(config))
+
+    @classmethod
+    def check(cls, spec: GameSpec, episodes: Episodes) -> None:
+        limits = cast(spaces.Box, spec.state_space).high
+        if episodes.states is not None and not (abs(episodes.states) <= limits).all():
+            raise ConfigError(
+                "Cannot start from this state: a value is not finite or out of range."
+            )
+
+    def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
+        super().__init__(spec, num_worlds, threads)
+        self.race = rules = Race.model_validate(spec.config)
+        self.rows = np.array(rules.track)
+        self.track = build_track(self.rows)
+        self.sensors = [] if rules.model_metadata is None else rules.metadata.sensors
+        self.lidar = rules.metadata.lidar_config
+        self.fresh = _fresh_world(rules, spec)
+        self.positions = np.array(rules.object_positions, float).reshape(-1, 2)
+        self.everyone = np.arange(num_worlds)
+        self.worlds = np.zeros(num_worlds, at.WORLD)
+        self.things = np.zeros((num_worlds, spec.fields["objects"].shape[0]), at.THING)
+        self.scans = np.zeros(
+            (num_worlds, rules.num_racers, NUM_RAYS * (len(self.sensors) > 1)), np.float32
+        )
+        self.bots = slice(rules.num_racers + rules.num_obstacles, None)
+        self.splitters = {name: Splitter(threads) for name in ("race", "lidar", "camera")}
+        self.outcomes = Stock(at.OUTCOME)
+
+    def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
+        self.check(self.spec, episodes)
+        chosen, worlds = episodes.worlds, self.fresh.repeat(len(episodes.worlds))
+        for name, values in {**episodes.parameters, "rng": episodes.keys}.items():
+            worlds[name.replace(".", "_")] = values
+        self.worlds[chosen], self.things[chosen] = worlds, np.zeros((), at.THING)
+        states = np.empty((0, 0)) if episodes.states is None else episodes.states
+        begin_races(
+            0, len(chosen), chosen, self.worlds, self.things, self.positions, states, self.track
+        )
+        return self._race(chosen, _NO_COMMANDS, _NOTHING, wanted)
+
+    def step(self, actions: Sequence[Array], wanted: Wanted) -> Frame:
+        return self._race(self.everyone, actions[0], actions[1], wanted)
+
+    def read(self, wanted: Wanted) -> dict[str, Array]:
+        return self._race(self.everyone, _NO_COMMANDS, _NOTHING, wanted).fields
+
+    def _race(self, chosen: Array, commands: Array, choices: Array, wanted: Wanted) -> Frame:
+        rows, racers = len(chosen), self.race.num_racers
+        in_full = "racer.report" in wanted or "objects" in wanted
+        observed = "racer.observation" in wanted
+        viewed = "racer.track_view" in wanted or (observed and not self.sensors)
+        outcomes, results = self.outcomes.take(rows), np.empty((rows, racers), at.RESULT)
+        reports = np.empty((rows, racers), at.REPORT)
+        objects = np.empty((rows * in_full, self.things.shape[1]), at.OBJECT)
+        views = np.empty((rows, racers, track_view.SIZE), np.float32) if viewed else _NOTHING
+        outputs = outcomes, results, reports, objects, views
+        arguments = (
+            chosen,
+            commands,
+            choices,
+            int(in_full),
+            *outputs,
+            self.worlds,
+            self.things,
+            self.track,
+        )
+        self.splitters["race"].run(race, rows, arguments)
+
+        observation = self._sense(chosen) if self.sensors and observed else views
+        info = {name: results[name] for name in RACER_INFO}
+        racer = TeamFrame(
+            observation if observed else None,
+            results["reward"],
+            info,
+            results["terminated"],
+            results["truncated"],
+        )
+        metrics = {
+            "mean_progress": outcomes["mean_progress"],
+            "finish_rate": outcomes["finish_rate"],
+        }
+        frame = Frame(
+            [racer, self._bots(chosen, wanted)],
+            outcomes["terminated"],
+            outcomes["truncated"],
+            metrics,
+            {},
+        )
+        if in_full:
+            frame.fields["racer.report"] = reports.view(float).reshape(rows, racers, -1)
+            frame.fields["objects"] = objects.view(float).reshape(*objects.shape, -1)
+        if "racer.track_view" in wanted:
+            frame.fields["racer.track_view"] = views.copy()
+        for name in wanted & {"state", "episode_step", "racer.location", "bot.location"}:
+            frame.fields[name] = self._field(name, chosen)
+        return frame
+
+    def _bots(self, chosen: Array, wanted: Wanted) -> TeamFrame:
+        if not self.race.num_bots:
+            nobody = (
+                np.empty((len(chosen), 0, 1), np.float32) if "bot.observation" in wanted else None
+            )
+            return TeamFrame(
+                nobody, np.zeros(len(chosen)), {"progress": np.empty((len(chosen), 0))}
+            )
+        lanes, progress = (self.things[name][chosen, self.bots] for name in ("lane", "progress"))
+        observation = lanes.astype(np.float32)[..., None] if "bot.observation" in wanted else None
+        return TeamFrame(observation, np.zeros(len(chosen)), {"progress": progress})
+
+    def _sense(self, chosen: Array) -> Tree:
+        readings, state = {}, (chosen, self.worlds, self.things)
+        for name in self.sensors:
+            if name.endswith("LIDAR"):
+                self.splitters["lidar"].run(sensors.scan, len(chosen), (*state, self.scans))
+                readings[name] = sensors.lidar_reading(name, self.lidar, self.scans[chosen])
+            else:
+                palette, channels = (
+                    (sensors.GREYS, 2) if name == "STEREO_CAMERAS" else (sensors.COLOURS, 3)
+                )
+                images = np.empty(
+                    (len(chosen), self.race.num_racers, sensors.HEIGHT, sensors.WIDTH, channels),
+                    np.uint8,
+                )
+                self.splitters["camera"].run(
+                    sensors.photograph, len(chosen), (*state, *self._ground, palette, images)
+                )
+                readings[sensor_key(name)] = images
+        return dict(sorted(readings.items())) if len(readings) > 1 else readings.popitem()[1]
+
+    def _field(self, name: str, chosen: Array) -> Array:
+        if name == "episode_step":
+            return self.worlds["step"].take(chosen)
+        things = self.things[
+            chosen, self.bots if name == "bot.location" else slice(self.race.num_racers)
+        ]
+        if name != "state":
+            return np.stack([things["x"], things["y"]], axis=-1)
+        heading, steering = (
+            np.degrees(np.arctan2(things["sin"], things["cos"])),
+            np.degrees(things["steering"]),
+        )
+        columns = things["x"], things["y"], heading, things["speed"], steering, things["progress"]
+        return np.stack(columns, axis=-1).reshape(len(chosen), -1)
+
+    @cached_property
+    def _ground(self) -> tuple[Array, Array]:
+        from mate_like.envs.racetrack.drawing import ground_map
+
+        return ground_map(self.rows)
+
+    def render(self, world: int) -> Array:
+        from mate_like.envs.racetrack.drawing import draw_race
+
+        return draw_race(_backdrop(self.rows.tobytes()), self.worlds[world], self.things[world])
+
+
+@lru_cache(4)
+def _backdrop(rows: bytes) -> Any:
+    from mate_like.envs.racetrack.drawing import backdrop
+
+    return backdrop(np.frombuffer(rows).reshape(-1, 6))
+
+
+def _fresh_world(rules: Race, spec: GameSpec) -> Array:
+    version, world = rules.metadata.car_version, np.zeros(1, at.WORLD)
+    for name in at.RULES:
+        world[name] = getattr(rules, name)
+    for name, parameter in spec.parameters.items():
+        world[name.replace(".", "_")] = parameter.default
+    world["speed_scale"] = 0.035 / _WHEEL_RADII.get(version, 0.035)
+    world["camera_ahead"], world["camera_height"] = (
+        (0.1453, 0.1303) if version >= 3 else (0.2, 0.164)
+    )
+    return world
