@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 
-.PHONY: demo test test-oldest test-unity lint proto check-proto
+.PHONY: demo test test-oldest test-unity test-install lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
@@ -19,10 +19,15 @@ test-oldest: .venv-oldest/installed
 test-unity: .venv/installed-dev .venv-unity/installed
 	MLAGENTS=.venv-unity $(BIN)/pytest -q -n 2 tests/test_unity_upstream.py
 
+# The wheel and a git URL, each in a fresh environment outside the checkout.
+test-install: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 tests/installing.py
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 proto: .venv-protoc/installed
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTOS)

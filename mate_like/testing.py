@@ -170,8 +170,9 @@ class _Suite:
     def check_fields_can_be_read(self) -> bool:
         if self.spec.fields:
             last = self.play(self.batch, [1, 2, 3])[-1]
+            lasting = frozenset(k for k, field in self.spec.fields.items() if not field.of_step)
             _require_same(
-                self.batch.read(frozenset(self.spec.fields)),
+                self.batch.read(lasting),
                 last,
                 "a read must match the last frame",
             )

@@ -5,6 +5,7 @@ called from kernels. Neither allocates, so both run without reference counting.
 """
 
 import functools
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -21,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (\S+) import ((?:\w+, )*\w*)", re.MULTILINE)
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -61,8 +63,8 @@ def _checksum(module: str) -> int:
         name = waiting.pop()
         if name not in sources:
             sources[name] = _compiled_source(name)
-            lines = (line.split() for line in sources[name].decode().splitlines())
-            waiting += [words[1] for words in lines if words[:1] == ["from"] and "." in words[1]]
+            for origin, names in _IMPORT.findall(sources[name].decode()):
+                waiting += [origin, *(f"{origin}.{each}" for each in names.split(", "))]
     return zlib.crc32(b"".join(sources[name] for name in sorted(sources)))
 
 

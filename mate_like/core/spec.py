@@ -18,6 +18,7 @@ class Field:
     shape: tuple[int, ...] = ()
     dtype: str = "float64"
     summary: Summary = "last"  # how the values of several steps become one
+    of_step: bool = False  # it tells what happened in a step, so a later read can differ
 
 
 @dataclass(frozen=True)

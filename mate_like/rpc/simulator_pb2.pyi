@@ -162,16 +162,18 @@ class Team(_message.Message):
     def __init__(self, name: _Optional[str] = ..., size: _Optional[int] = ..., observation_space: _Optional[_Union[Space, _Mapping]] = ..., action_space: _Optional[_Union[Space, _Mapping]] = ..., shared_reward: bool = ..., individual_ends: bool = ..., takes_turns: bool = ..., info: _Optional[_Iterable[_Union[Field, _Mapping]]] = ...) -> None: ...
 
 class Field(_message.Message):
-    __slots__ = ("name", "shape", "dtype", "summary")
+    __slots__ = ("name", "shape", "dtype", "summary", "of_step")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    OF_STEP_FIELD_NUMBER: _ClassVar[int]
     name: str
     shape: _containers.RepeatedScalarFieldContainer[int]
     dtype: str
     summary: str
-    def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ..., summary: _Optional[str] = ...) -> None: ...
+    of_step: bool
+    def __init__(self, name: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ..., summary: _Optional[str] = ..., of_step: bool = ...) -> None: ...
 
 class Parameter(_message.Message):
     __slots__ = ("name", "default_value", "low", "high")

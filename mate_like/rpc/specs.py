@@ -92,10 +92,7 @@ def _values(source: object, names: Iterable[str]) -> dict[str, Any]:
 
 
 def _encode_fields(fields: Mapping[str, Field]) -> list[pb.Field]:
-    return [
-        pb.Field(name=name, shape=field.shape, dtype=field.dtype, summary=field.summary)
-        for name, field in fields.items()
-    ]
+    return [pb.Field(name=name, **vars(field)) for name, field in fields.items()]
 
 
 def _decode_fields(fields: Iterable[Any]) -> dict[str, Field]:
@@ -103,7 +100,7 @@ def _decode_fields(fields: Iterable[Any]) -> dict[str, Field]:
     for field in fields:
         if field.summary not in ("", *get_args(Summary)):
             raise ProtocolError(f"unknown summary {field.summary[:40]!r}")
-        decoded[field.name] = Field(*_array_type(field), field.summary or "last")
+        decoded[field.name] = Field(*_array_type(field), field.summary or "last", field.of_step)
     return decoded
 
 

@@ -56,8 +56,8 @@ def describe(race: Race) -> GameSpec:
             "racer.location": Field((racers, 2)),
             "bot.location": Field((race.num_bots, 2)),
             "racer.track_view": Field((racers, track_view.SIZE), "float32"),
-            "racer.report": Field((racers, at.REPORT.itemsize // 8)),
-            "objects": Field((things, at.OBJECT.itemsize // 8)),
+            "racer.report": Field((racers, at.REPORT.itemsize // 8), of_step=True),
+            "objects": Field((things, at.OBJECT.itemsize // 8), of_step=True),
         },
         parameters={
             name: Parameter(

@@ -61,7 +61,8 @@ def describe(world: Record, track: Track, things: Array, own: int, report: Recor
         x, y = geometry.to_world(car, WHEELS[number][0], WHEELS[number][1])
         wheels += geometry.is_on_road(track, x, y)
     report.all_wheels_on_track, report.is_offtrack = wheels == len(WHEELS), wheels == 0
-    car.crashed_into = _hit(world, track, things, own)
+    if not car.finished:
+        car.crashed_into = _hit(world, track, things, own)
     report.is_crashed = car.crashed_into >= 0
 
 
