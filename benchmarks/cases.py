@@ -34,25 +34,78 @@ TRAINING = (
     ("AuxiliaryCameraRewards", {"coefficients": {"coverage_rate": 1.0}}),
 )
 
+BELOW_THE_SEAT = [
+    ("EnhancedObservation", {}),
+    ("SharedFieldOfView", {}),
+    ("DiscreteCamera", {}),
+    ("NoCommunication", {}),
+    ("RandomMessageDropout", {"dropout_rate": 0.1}),
+    ("RestrictedCommunicationRange", {"range_limit": 500}),
+    ("ExtraCommunicationDelays", {}),
+]
+ABOVE_THE_SEAT = [
+    ("RelativeCoordinates", {}),
+    ("RescaledObservation", {}),
+    ("RepeatedRewardIndividualDone", {}),
+    ("MoreTrainingInformation", {}),
+    ("AuxiliaryCameraRewards", {"coefficients": {"coverage_rate": 1.0}}),
+]
+WRAPPED = {each[0]: (each, *CAMERAS) for each in BELOW_THE_SEAT}
+WRAPPED |= {each[0]: (*CAMERAS, each) for each in ABOVE_THE_SEAT}
+SEATS = {
+    "SingleCamera": {
+        "other_camera_agent": "GreedyCameraAgent",
+        "target_agent": "GreedyTargetAgent",
+    },
+    "SingleTarget": {
+        "other_target_agent": "GreedyTargetAgent",
+        "camera_agent": "GreedyCameraAgent",
+    },
+}
+TEAMS = ["1v1", "1v2", "2v2", "2v4", "4v2", "4v4", "4v8", "8v8"]
+PRESETS = [f"MATE-{teams}-{obstacles}" for teams in TEAMS for obstacles in (0, 9)]
+GENERATED = ["3v5-2", "12v20-30"]  # cameras, targets and obstacles
+
+
+def vector(group, name, stack, worlds=1024, **others):
+    return Case(group, name, stack, "make_vec", worlds, **others)
+
+
 CASES = [
     Case("headline", "both teams", goal=150),
     Case("headline", "reset", door="reset", goal=2000),
-    Case("headline", "MultiCamera", CAMERAS, goal=120),
-    Case("headline", "MultiCamera", CAMERAS, "make_vec", 1024, goal=2000),
-    Case("headline", "MultiCamera", CAMERAS, simulator="grpc", goal=5),
-    Case("headline", "MultiCamera", CAMERAS, "make_vec", 256, simulator="grpc", goal=200),
-    Case("stacks", "MATE's training stack", TRAINING, goal=100),
-    Case("stacks", "MATE's training stack", TRAINING, "make_vec", 1024, goal=1800),
-    Case("stacks", "MultiTarget", multi_target(), "make_vec", 1024, goal=1800),
-    Case(
-        "stacks",
-        "heuristic cameras",
-        multi_target("HeuristicCameraAgent"),
-        "make_vec",
-        128,
-        goal=300,
-    ),
-    Case("stacks", "a user's Python agent", multi_camera("Fugitive"), goal=4),
+    Case("headline", "MultiCamera", CAMERAS, goal=200),
+    vector("headline", "MultiCamera", CAMERAS, 1),
+    vector("headline", "MultiCamera", CAMERAS, 48, goal=800),
+    vector("headline", "MultiCamera", CAMERAS, goal=4000),
+    vector("headline", "MultiCamera", CAMERAS, 16384, goal=2000),
+    Case("doors", "MultiCamera", CAMERAS, simulator="grpc", goal=5),
+    vector("doors", "MultiCamera", CAMERAS, 48, simulator="grpc"),
+    vector("doors", "MultiCamera", CAMERAS, 512, simulator="grpc", goal=600),
+    vector("doors", "MultiCamera", CAMERAS, 16384, simulator="grpc"),
+    *(Case("doors", "MultiCamera", CAMERAS, "make_sb3", worlds) for worlds in (1, 48, 1024, 16384)),
     Case("doors", "both teams", door="parallel_env", goal=60),
-    Case("doors", "MultiCamera", CAMERAS, "make_vec", 512, simulator="grpc", goal=600),
+    *(Case("doors", "MultiCamera", CAMERAS, "evaluate", worlds) for worlds in (1, 48, 1024)),
+    Case("stacks", "MATE's training stack", TRAINING, goal=100),
+    vector("stacks", "MATE's training stack", TRAINING, goal=1800),
+    vector("stacks", "MultiTarget", multi_target(), goal=1800),
+    *(vector("stacks", name, ((name, agents),)) for name, agents in SEATS.items()),
+    *(
+        vector("agents", f"{kind.lower()} targets", multi_camera(f"{kind}TargetAgent"))
+        for kind in ("Random", "Naive", "Heuristic")
+    ),
+    *(
+        vector("agents", f"{kind.lower()} cameras", multi_target(f"{kind}CameraAgent"))
+        for kind in ("Random", "Naive")
+    ),
+    vector("agents", "heuristic cameras", multi_target("HeuristicCameraAgent"), 128, goal=300),
+    Case("agents", "a user's Python agent", multi_camera("Fugitive"), goal=4),
+    *(vector("wrappers", name, stack) for name, stack in WRAPPED.items()),
+    *(
+        vector("presets", name, CAMERAS, worlds, config=name, goal=goal)
+        for name in PRESETS
+        for worlds, goal in ((48, 800), (1024, 2000))
+        if name != "MATE-4v8-9" and (worlds > 48 or int(name[7]) >= 4)
+    ),
+    *(vector("generated", name, CAMERAS, config=name) for name in GENERATED),
 ]

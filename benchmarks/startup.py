@@ -29,6 +29,5 @@ for id in "MATE-MultiCamera-v0", "Racetrack-v0":
         print(f"| {id} | {seconds(id, cache):.1f} | {seconds(id, cache):.2f} |", flush=True)
 if "--workers" in sys.argv:
     with tempfile.TemporaryDirectory() as cache:
-        print(
-            f"| MATE-v0, 8 at once | {seconds('MATE-v0', cache, 8):.1f} | {seconds('MATE-v0', cache, 8):.2f} |"
-        )
+        first, later = seconds("MATE-v0", cache, 8), seconds("MATE-v0", cache, 8)
+        print(f"| MATE-v0, 8 at once | {first:.1f} | {later:.2f} |")

@@ -8,6 +8,8 @@ import contextlib
 import json
 import re
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import gymnasium as gym
@@ -62,8 +64,35 @@ def through_pettingzoo(options):
     return env, lambda number: env.step(actions[number % 64]) if env.agents else env.reset()
 
 
-def world_steps_per_second(case, seconds):
+def through_evaluate(options, worlds):
+    """It plays the user's seat too, with greedy agents."""
+    mate.evaluate(episodes=worlds, max_episode_steps=2, **options)
+    started = time.perf_counter()
+    result = mate.evaluate(episodes=worlds, **options)
+    return result.episodes["length"].sum() / (time.perf_counter() - started)
+
+
+def writes_per_second(env):
+    """How often one core can merely fill a batch's observations."""
+    observations = env.reset()
+    observations = observations[0] if isinstance(observations, tuple) else observations
+    return calls_per_second(lambda _: observations.fill(1), 0.05)
+
+
+def scenario(case, folder):
+    """A preset's name, or a generated file that both libraries read."""
+    if case.group != "generated":
+        return f"{case.config}.yaml"
+    path = Path(folder, f"{case.config}.json")
+    path.write_text(json.dumps(mate.generate_scenario(*map(int, re.split("[v-]", case.config)))))
+    return str(path)
+
+
+def measure(case, seconds):
+    """World steps per second and, for a batch, its step's time over that of the plain write."""
     options = {"config": case.config, "simulator": case.simulator}
+    if case.door == "evaluate":
+        return through_evaluate(options, case.worlds), None
     options["wrappers"] = build_wrappers(mate, case.stack)
     env, call = {
         "gym.make": lambda: through_gym(options),
@@ -73,7 +102,8 @@ def world_steps_per_second(case, seconds):
         "parallel_env": lambda: through_pettingzoo(options),
     }[case.door]()
     with contextlib.closing(env):
-        return case.worlds * calls_per_second(call, seconds, WARM_UP_STEPS)
+        steps = calls_per_second(call, seconds, WARM_UP_STEPS)
+        return case.worlds * steps, writes_per_second(env) / steps if case.worlds > 1 else None
 
 
 class Original:
@@ -86,7 +116,7 @@ class Original:
         self.rates = {}
 
     def rate(self, case, seconds):
-        request = {"config": f"{case.config}.yaml", "stack": case.stack, "seconds": seconds}
+        request = {"config": case.config, "stack": case.stack, "seconds": seconds}
         line = json.dumps({**request, "reset": case.door == "reset"})
         if line not in self.rates:
             print(line, file=self.process.stdin, flush=True)
@@ -101,18 +131,18 @@ def main():
     parser.add_argument("--seconds", type=float, default=1.5, help="for each figure")
     arguments = parser.parse_args()
     original = Original(arguments.mate_python)
-    print(
-        "| case | through | worlds | steps/s | MATE | times MATE | goal |\n|---|---|" + "--:|" * 5
-    )
-    for case in CASES:
-        if re.search(arguments.only, f"{case.group} {case.name}"):
-            ours = world_steps_per_second(case, arguments.seconds)
-            theirs = original.rate(case, arguments.seconds)
-            door = case.door + (", gRPC" if case.simulator != "local" else "")
-            figures = (f"{x:,.0f}" for x in (case.worlds, ours, theirs, ours / theirs))
-            print(
-                "|", " | ".join([case.name, door, *figures, f"{case.goal or ''}"]), "|", flush=True
-            )
+    print("| case | through | worlds | steps/s | MATE | times MATE | goal | plain writes |")
+    print("|---|---|" + "--:|" * 6)
+    with tempfile.TemporaryDirectory() as folder:
+        for case in CASES:
+            if re.search(arguments.only, f"{case.group} {case.name}"):
+                case = case._replace(config=scenario(case, folder))
+                ours, writes = measure(case, arguments.seconds)
+                theirs = original.rate(case, arguments.seconds)
+                door = case.door + (", gRPC" if case.simulator != "local" else "")
+                figures = [f"{x:,.0f}" for x in (case.worlds, ours, theirs, ours / theirs)]
+                extras = f"{case.goal:,}" if case.goal else "", f"{writes:.0f}" if writes else ""
+                print("|", " | ".join([case.name, door, *figures, *extras]), "|", flush=True)
 
 
 if __name__ == "__main__":

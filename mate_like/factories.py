@@ -58,7 +58,10 @@ def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any
     import_extra("stable_baselines3", "sb3")
     from mate_like.adapters.sb3 import SB3Adapter
 
-    env = SB3Adapter(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs))
+    arguments = find_spec(id, options).kwargs
+    if seed is not None and "seed" in arguments:  # this simulator takes its seed at launch
+        arguments["seed"] = seed
+    env = SB3Adapter(build_env(num_worlds=num_envs, **arguments))
     if seed is not None:
         env.seed(seed)
     return env

@@ -167,6 +167,14 @@ def test_a_policy_that_shares_its_view_talks_through_the_channel(channel):
     assert np.any(play(team, channel) != play(team, [mate.NoCommunication]))
 
 
+def test_memory_reads_the_games_own_observations_above_a_ready_id():
+    top = [mate.RememberTargets, mate.EgocentricObservation]
+    ready = mate.make("MATE-MultiCamera-v0", wrappers=top)
+    plain = mate.make(wrappers=[mate.MultiCamera, mate.RescaledAction, *top])
+    actions = sampled(ready.action_space, 100)
+    assert_same(*([step[0] for step in rollout(env, actions)] for env in (ready, plain)))
+
+
 def test_a_lost_target_is_remembered_where_it_should_be():
     env = mate.make("MATE-1v1-0-v0", wrappers=[mate.MultiCamera, Spec(mate.RememberTargets, 9)])
     env.set_opponent(mate.GreedyTargetAgent(noise_scale=0))

@@ -250,6 +250,11 @@ def test_images_have_one_layout_from_any_release(unity, first, hint, package):
     assert seen["sensor_1"].shape == (1, 3, 2)
 
 
+def test_the_seed_of_make_sb3_reaches_the_build(unity):
+    _, stand_in = unity(request(A, A=[record(0)]), factory=mate.make_sb3, seed=7)
+    assert stand_in.answers()[0].welcome.seed == 7
+
+
 def test_side_channels_go_both_ways(unity):
     channel = uuid.uuid4()
     incoming = side_channels.statistic_frame("score", 2.5) + side_channels.frame(channel, b"pong")

@@ -32,31 +32,16 @@ class RescaledObservation(ObservationWrapper, TrackingWrapper):
         return super().build(view)
 
 
-class RememberTargets(ObservationWrapper, TrackingWrapper):
-    """Cameras go on seeing a lost target where it should be, with a flag that fades from 1 to 0.
-
-    `duration` counts this wrapper's steps. Only egocentric views and images read the result.
-    """
-
-    TRANSFORM = Recall
-
-    def __init__(self, env: Env, duration: int = 20) -> None:
-        super().__init__(env, duration=duration)
-
-    def build(self, view: View) -> View:
-        self.need_plain_observations(view)
-        return super().build(view)
-
-
 class _Reading(ObservationWrapper, TrackingWrapper):
     """Reads the game's own observations, in place of relative and rescaled ones below it."""
 
     def build(self, view: View) -> View:
-        remembers = view.reshaped_by == RememberTargets.__name__
+        remembers = view.reshaped_by == RememberTargets.__name__ != self.class_name()
         self.sources = [] if remembers else [self.plain_source(view, team) for team in view.teams]
         for team in view.teams:
             recipe = tuple(step for step in team.recipe if step[0] not in RELATIVE_OR_RESCALED)
-            view = view.with_team(team, recipe=recipe)
+            plain = view.game.teams[team.index].observation_space
+            view = view.with_team(team, recipe=recipe, observation_space=plain)
         return super().build(view)
 
     def require(self, wanted: Wanted) -> Wanted:
@@ -66,6 +51,18 @@ class _Reading(ObservationWrapper, TrackingWrapper):
         for source in self.sources:
             frame.teams[source.index].observation = source.read(frame)
         return super().prepare(frame)
+
+
+class RememberTargets(_Reading):
+    """Cameras go on seeing a lost target where it should be, with a flag that fades from 1 to 0.
+
+    `duration` counts this wrapper's steps. Only egocentric views and images read the result.
+    """
+
+    TRANSFORM = Recall
+
+    def __init__(self, env: Env, duration: int = 20) -> None:
+        super().__init__(env, duration=duration)
 
 
 class EgocentricObservation(_Reading):
