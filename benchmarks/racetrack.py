@@ -101,6 +101,7 @@ CASES = [  # name, door, worlds, options, goal
     ("100 waypoints, Python reward", "gym.make", 1, PYTHON | ring(100), None),
     ("10,000 waypoints, Python reward", "gym.make", 1, PYTHON | ring(10_000), "as at 100"),
     ("100 waypoints", "make_vec", 1024, ring(100), None),
+    ("1,000 waypoints", "make_vec", 1024, ring(1000), "as at 100"),
     ("10,000 waypoints", "make_vec", 1024, ring(10_000), "as at 100"),
 ]
 

@@ -248,6 +248,14 @@ def test_only_the_car_behind_is_at_fault():
     assert last[4]["crashed_object"].tolist() == [-1, 0]
 
 
+def test_bots_do_not_start_inside_obstacles():
+    env, calls = recorded(num_obstacles=2, num_bots=2)
+    env.reset(seed=0)
+    env.step([0, 0])
+    boxes, bots = np.reshape(calls[0]["objects_location"], (2, 2, 2))
+    assert np.linalg.norm(boxes[:, None] - bots, axis=-1).min() > 0.3
+
+
 def test_the_scripted_racer_gets_past_obstacles():
     assert (
         mate.evaluate("Racetrack-v0", episodes=50, num_obstacles=3, randomize_obstacles=True).mean(

@@ -43,6 +43,10 @@ def begin_races(
                 OUTER if lane == -1 else INNER,
             )
         _spread(world, track, things[first_bot:], world.randomize_bots)
+        for bot in things[first_bot:]:
+            blocker = object_near(track, things, bot.arc, world.num_racers, first_bot)
+            if blocker >= 0:
+                put_on_lane(world, track, bot, bot.arc, -things[blocker].lane)
         _line_up(world, track, things)
         for index in range(world.num_racers):
             car = things[index]
