@@ -13,19 +13,28 @@ from mate_like.core.view import TeamView, View
 Info: TypeAlias = dict[str, Any]
 
 
-def mail_info(messages: list[Message] | None, team: TeamView, num_worlds: int) -> dict[str, Array]:
-    """Each agent's counts of messages and, if any were sent, the list of those that it got."""
+def mail_info(
+    messages: list[Message] | None, team: TeamView, num_worlds: int, seats: Array | None = None
+) -> dict[str, Array]:
+    """Each agent's counts of messages and, if any were sent, the list of those that it got.
+
+    With `seats`, only that agent of each world has a list.
+    """
     shape = num_worlds, team.size
     received, sent = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
     info: dict[str, Array] = {"in_communication_edges": received, "out_communication_edges": sent}
     if messages:
-        lists: Any = np.fromiter(([] for _ in range(received.size)), object, received.size)
-        info["messages"] = lists = lists.reshape(shape)
+        count = received.size if seats is None else num_worlds
+        lists: Any = np.fromiter(([] for _ in range(count)), object, count)
+        info["messages"] = lists = lists.reshape(shape if seats is None else -1)
         for message in messages:
             if message.team == team.name:
-                lists[message.world, message.recipient].append(message)
                 received[message.world, message.recipient] += 1
                 sent[message.world, message.sender] += 1
+                if seats is None:
+                    lists[message.world, message.recipient].append(message)
+                elif seats[message.world] == message.recipient:
+                    lists[message.world].append(message)
     return info
 
 

@@ -101,7 +101,8 @@ class Presenter:
     def _agent(self, frame: Frame, side: "_Side", info: Info) -> Step:
         part = frame.teams[side.index]
         own = np.arange(len(frame.over)), frame.seat
-        for name, values in (part.info | mail_info(frame.messages, side.team, len(own[0]))).items():
+        mail = mail_info(frame.messages, side.team, len(frame.over), frame.seat)
+        for name, values in (part.info | mail).items():
             info[name] = values.copy() if values.ndim == 1 else values[own]
         outcome = (each if each.ndim == 1 else each[own] for each in _outcome(frame, part))
         return take(part.observation, (slice(None), 0)), *outcome, info  # type: ignore[return-value]
