@@ -78,11 +78,9 @@ def test_parameters_are_drawn_per_world_and_episode(make_vec):
     }
     env = make_vec("MATE-v0", 800, randomize=randomize)
     observations, _ = env.reset(seed=0)
-    reach, turn, sight = (
-        observations[0][:, 0, 19],
-        observations[0][:, 0, 20],
-        observations[1][:, 0, 15],
-    )
+    reach = observations[0][:, 0, 19]
+    turn = observations[0][:, 0, 20]
+    sight = observations[1][:, 0, 15]
     assert (reach.min(), reach.mean(), reach.max()) == pytest.approx((1000, 2000, 3000), abs=60)
     assert (turn.mean(), turn.std(), np.mean(sight < 300)) == pytest.approx((8, 1, 0.25), abs=0.1)
     assert env.observation_space.contains(observations)

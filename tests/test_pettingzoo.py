@@ -25,10 +25,8 @@ def test_pettingzoos_own_tests_pass(id, capsys):
 
 
 def test_agents_get_their_own_rows(simulator, closing):
-    env, plain = (
-        closing(mate.parallel_env("MATE-2v2-9-v0", simulator=simulator, max_cycles=3)),
-        mate.make("MATE-2v2-9-v0"),
-    )
+    env = closing(mate.parallel_env("MATE-2v2-9-v0", simulator=simulator, max_cycles=3))
+    plain = mate.make("MATE-2v2-9-v0")
     env.reset(seed=0)
     plain.reset(seed=0)
     assert env.agents == ["camera_0", "camera_1", "target_0", "target_1"]

@@ -15,10 +15,8 @@ def pixel(picture, x, y):
 
 
 def test_any_world_of_a_batch_is_drawn_as_it_is_alone(make_vec):
-    vector, single = (
-        make_vec("MATE-v0", 3, render_mode="rgb_array"),
-        mate.make(render_mode="rgb_array"),
-    )
+    vector = make_vec("MATE-v0", 3, render_mode="rgb_array")
+    single = mate.make(render_mode="rgb_array")
     vector.reset(seed=0)
     single.reset(seed=2)
     picture = single.render()

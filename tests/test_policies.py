@@ -132,10 +132,8 @@ def test_a_policy_in_a_batch_is_the_same_as_alone(saved, make_vec, deterministic
         "num_cargoes_per_target": 4,
         "target": {"step_size": 700},
     }
-    vector, single = (
-        make_vec("MATE-SingleCamera-v0", 6, **options),
-        mate.make("MATE-SingleCamera-v0", **options),
-    )
+    vector = make_vec("MATE-SingleCamera-v0", 6, **options)
+    single = mate.make("MATE-SingleCamera-v0", **options)
     assert assert_world_matches(vector, single, world=4, steps=120) >= 2
 
 

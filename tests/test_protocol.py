@@ -146,10 +146,8 @@ def test_damaged_conversations_never_reach_other_clients(address, closing):
     rng, statuses = random.Random(0), set()
     with channel_to(address) as channel:
         for action in sampled(local.action_space, 300):
-            requests, place = (
-                [each.SerializeToString() for each in script],
-                rng.randrange(len(script)),
-            )
+            requests = [each.SerializeToString() for each in script]
+            place = rng.randrange(len(script))
             requests[place] = (
                 damaged(rng, requests[place]) if rng.random() < 0.8 else rng.choice(requests)
             )

@@ -341,10 +341,8 @@ def test_sensors_are_stacked_and_sent_as_png(make):
         "wrappers": [mate.StackObservations],
         **BUSY,
     }
-    env, local = (
-        make("Racetrack-v0", compress_images=True, **options),
-        mate.make("Racetrack-v0", **options),
-    )
+    env = make("Racetrack-v0", compress_images=True, **options)
+    local = mate.make("Racetrack-v0", **options)
     history = rollout(env, [AHEAD] * 3)
     assert history[-1][0]["STEREO_CAMERAS"].shape == (120, 160, 4)
     assert_same(history, rollout(local, [AHEAD] * 3))
@@ -354,10 +352,8 @@ def test_the_unity_player_plays_it(tmp_path, closing):
     player = executable(
         tmp_path / "player", "-m", "mate_like", "unity-player", "Racetrack-MultiRacer-v0"
     )
-    remote, local = (
-        closing(mate.make("Unity-v0", file_name=player)),
-        mate.make("Racetrack-MultiRacer-v0"),
-    )
+    remote = closing(mate.make("Unity-v0", file_name=player))
+    local = mate.make("Racetrack-MultiRacer-v0")
     actions = sampled(local.action_space, 8)
     for theirs, ours in zip(
         rollout(remote, [(action,) for action in actions]), rollout(local, actions), strict=True

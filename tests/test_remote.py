@@ -121,10 +121,8 @@ def test_many_servers_give_the_results_of_one(address, closing):
         "target": {"step_size": 700},
         "render_mode": "rgb_array",
     }
-    shared, local = (
-        closing(mate.make_vec(ID, 7, simulator=[address, "grpc", address], **options)),
-        mate.make_vec(ID, 7, **options),
-    )
+    shared = closing(mate.make_vec(ID, 7, simulator=[address, "grpc", address], **options))
+    local = mate.make_vec(ID, 7, **options)
     actions = sampled(local.action_space, 80)
     assert_same(rollout(shared, actions), rollout(local, actions))
     assert_same((shared.state(), shared.render(5)), (local.state(), local.render(5)))

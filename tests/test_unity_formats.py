@@ -144,10 +144,8 @@ def test_mappings_pad_and_average():
 
 
 def test_damaged_and_absurd_pngs_are_refused():
-    image, rng = (
-        np.random.default_rng(0).integers(256, size=(9, 9, 4), dtype=np.uint8),
-        random.Random(0),
-    )
+    image = np.random.default_rng(0).integers(256, size=(9, 9, 4), dtype=np.uint8)
+    rng = random.Random(0)
     (data,) = png.Encoder(4).encode(image[None])
     for _ in range(500):
         if (bad := damaged(rng, data)) != data:
@@ -178,10 +176,8 @@ def test_side_channels_round_trip_and_refuse_damage():
         mate.Gaussian(1, 2),
         mate.MultiRangeUniform([(0, 1), (4, 5)]),
     ]
-    data, rng = (
-        b"".join(side_channels.parameter_frame("key", each, 0) for each in samplers),
-        random.Random(0),
-    )
+    data = b"".join(side_channels.parameter_frame("key", each, 0) for each in samplers)
+    rng = random.Random(0)
 
     def read(data):
         return [
@@ -200,10 +196,8 @@ def test_side_channels_round_trip_and_refuse_damage():
 @pytest.mark.parametrize("continuous", [0, 2, 40])
 def test_protobuf_reads_the_actions_that_numpy_writes(continuous, branches):
     rng = np.random.default_rng(0)
-    values, choices = (
-        rng.random((5, continuous), np.float32),
-        rng.integers(branches or 1, size=(5, len(branches))),
-    )
+    values = rng.random((5, continuous), np.float32)
+    choices = rng.integers(branches or 1, size=(5, len(branches)))
     actions = pb.Actions.FromString(
         ActionLayout(continuous, branches).encode(values, choices, with_old=True)
     ).actions

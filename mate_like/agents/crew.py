@@ -150,9 +150,8 @@ class PythonCrew(Crew):
         before = self._ended().copy()
         super().watch(frame)
         self.infos = agent_infos(frame, self.team, self.ordinary_info)
-        if np.count_nonzero(
-            ending := self._ended() > (False if self.env.view.game.endless else before)
-        ):
+        ending = self._ended() > (False if self.env.view.game.endless else before)
+        if np.count_nonzero(ending):
             for world in np.flatnonzero(ending.any(axis=1)):
                 for agent in self.playing[world]:
                     if np.broadcast_to(ending[world], self.team.size)[agent.index]:

@@ -13,8 +13,6 @@ from mate_like.core.jit import kernel
 from mate_like.core.randomness import derive, fractions, normals
 from mate_like.core.threads import Splitter
 
-ACTIVATIONS = "none", "relu", "tanh"
-
 
 @kernel
 def _affine(start: int, stop: int, inputs: Array, weights: Array, bias: Array, out: Array) -> None:

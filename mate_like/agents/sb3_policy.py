@@ -84,10 +84,8 @@ class ModelPolicy:
         log_std = _array(log_std) if log_std is not None and log_std.ndim == 1 else None
         normalization = None
         if (normalizer := self.normalizer) is not None:
-            mean, scale = (
-                normalizer.obs_rms.mean,
-                np.sqrt(normalizer.obs_rms.var + normalizer.epsilon),
-            )
+            mean = normalizer.obs_rms.mean
+            scale = np.sqrt(normalizer.obs_rms.var + normalizer.epsilon)
             rows = np.broadcast_arrays(mean, scale, normalizer.clip_obs)
             normalization = np.array(rows, np.float32).reshape(3, -1)
         return Mlp(weights, biases, activations, log_std, squashed, normalization)

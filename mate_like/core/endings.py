@@ -43,10 +43,8 @@ def _end_with_world(
         for agent in range(ended.shape[1]):
             if over[world] and not ended[world, agent]:
                 ended[world, agent] = 1 if by_rules[world] else 2
-            terminated[world, agent], truncated[world, agent] = (
-                ended[world, agent] == 1,
-                ended[world, agent] == 2,
-            )
+            terminated[world, agent] = ended[world, agent] == 1
+            truncated[world, agent] = ended[world, agent] == 2
 
 
 class Endings:
@@ -63,9 +61,7 @@ class Endings:
             1 if condition == "any" else sum(each.shape[1] for each in self.ended.values())
         )
         self.over = np.zeros(num_worlds, bool)
-        self.held: list[
-            tuple[Array, Frame]
-        ] = []  # worlds that we, and not the simulator, hold still
+        self.held: list[tuple[Array, Frame]] = []  # ended worlds that the simulator plays on
 
     def begin(self, worlds: Array) -> None:
         self.over = self.over.copy()

@@ -42,10 +42,8 @@ class PngPacker(Packer):
             compressed = pb.Reply.FromString(message).compressed
         except DecodeError:
             return None
-        others, images = (
-            self.others.unpack(self.others.head + compressed.arrays),
-            iter(compressed.images),
-        )
+        others = self.others.unpack(self.others.head + compressed.arrays)
+        images = iter(compressed.images)
         if others is None or len(compressed.images) != self.rows * sum(
             s.shape[0] for s in self.slots if _is_image(s)
         ):

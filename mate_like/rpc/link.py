@@ -101,10 +101,8 @@ class Link:
 
     def join(self, spec: GameSpec, num_worlds: int, threads: int | None) -> None:
         most = num_worlds * wire.row_bytes(list(wire.frame_slots(spec).values()))
-        theirs, ours = (
-            self.open(spec.name, spec.config, num_worlds, threads, most),
-            encode_game(spec),
-        )
+        theirs = self.open(spec.name, spec.config, num_worlds, threads, most)
+        ours = encode_game(spec)
         with self:
             if theirs != ours and (theirs := encode_game(_decoded(theirs))) != ours:
                 parts = [

@@ -88,10 +88,8 @@ def read_token(file: File) -> str | None:
     if file is None:
         source, token = TOKEN_VARIABLE, os.environ.get(TOKEN_VARIABLE, "").strip()
     else:
-        source, token = (
-            str(file),
-            read_bytes(Path(file), 4096).decode("utf-8-sig", "replace").strip(),
-        )
+        source = str(file)
+        token = read_bytes(Path(file), 4096).decode("utf-8-sig", "replace").strip()
     if (token or file is not None) and not (token and token.isascii() and token.isprintable()):
         raise ConfigError(f"{source}: a token is one line of printable ASCII.")
     return token or None

@@ -55,10 +55,8 @@ class UnityEnv(MultiTeamEnv):
         first_port = whole_number(
             "port", (0 if file_name else EDITOR_PORT) if port is None else port, 0, 65536 - count
         )
-        seed, timeout = (
-            whole_number("seed", seed, 0, 2**31 - 1 - count),
-            real_number("timeout", timeout, 0.001),
-        )
+        seed = whole_number("seed", seed, 0, 2**31 - 1 - count)
+        timeout = real_number("timeout", timeout, 0.001)
         settings = [side_channels.engine_frame(*item) for item in (engine or {}).items()]
         samplers = as_samplers(parameters or {})
         self.builds: list[Build] = []

@@ -51,10 +51,8 @@ class TeamWriter:
             if self.view.game.teams[self.team.index].individual_ends
             else frame
         )
-        terminated, truncated = (
-            self.own(frame, source.terminated),
-            self.own(frame, source.truncated),
-        )
+        terminated = self.own(frame, source.terminated)
+        truncated = self.own(frame, source.truncated)
         return terminated | truncated | frame.over[:, None], ~terminated
 
     def records(self, frame: Frame, worlds: Array, chosen: Array) -> list[pb.Record]:

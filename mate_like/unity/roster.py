@@ -102,11 +102,9 @@ class Roster:
             own, shared, groups, done = np.array(columns, float).T
             if not np.isfinite(own + shared).all():
                 raise ValueError("a reward is NaN or infinite")
-            reward[0, rows], group_reward[0, rows], acting[0, rows] = (
-                own + shared,
-                shared,
-                done == 0,
-            )
+            reward[0, rows] = own + shared
+            group_reward[0, rows] = shared
+            acting[0, rows] = done == 0
             self.kept["agent_id"][0, rows], self.kept["group_id"][0, rows] = ids, groups
             self._observe(rows, records)
             for place in done.nonzero()[0]:

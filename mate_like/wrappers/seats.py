@@ -246,11 +246,9 @@ class SingleTeamSingleAgent(SingleTeamHelper):
             terminated, truncated = (
                 flags[place] for flags in frame.ends(self.own.index, self.own.size)
             )
-            frame.terminated, frame.truncated, frame.over = (
-                terminated,
-                truncated,
-                terminated | truncated,
-            )
+            frame.terminated = terminated
+            frame.truncated = truncated
+            frame.over = terminated | truncated
         for crew in self.crews.values():
             crew.watch(frame)
         self.hide(frame, self.worlds)

@@ -23,9 +23,8 @@ _BERTH = 0.42  # metres between its way and an object's centre
 @inline
 def _point(view: Array, number: int) -> tuple[float, float]:
     distance = at.LOOK_AHEAD[number]
-    return view[at.POINTS + 2 * number] * distance + NOSE, view[
-        at.POINTS + 2 * number + 1
-    ] * distance
+    place = at.POINTS + 2 * number
+    return view[place] * distance + NOSE, view[place + 1] * distance
 
 
 @inline

@@ -29,9 +29,7 @@ def describe(race: Race) -> GameSpec:
         individual_ends=True,
         info={name: Field((racers,), at.RESULT[name].name) for name in RACER_INFO},
     )
-    lane = spaces.Box(
-        -1.0, 1.0, (1,), np.float32
-    )  # the one that it is in, and the one that it wants
+    lane = spaces.Box(-1.0, 1.0, (1,), np.float32)  # a bot sees its own, and chooses its next
     bot = TeamSpec(
         "bot",
         race.num_bots,

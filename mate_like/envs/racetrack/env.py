@@ -118,10 +118,8 @@ class RacetrackEnv(GameEnv):
         frame.teams[0].reward = rewards = np.zeros(frame.teams[0].reward.shape)
         for world, over in enumerate(self.endings.over.tolist()):
             self.steps[world] += not over
-            clock, infos = (
-                self.steps.item(world) * STEP_SECONDS,
-                partial(info_map, frame, self.view, world),
-            )
+            clock = self.steps.item(world) * STEP_SECONDS
+            infos = partial(info_map, frame, self.view, world)
             for own, report in enumerate(reports[world]):
                 if report[COLUMN["is_judged"]] and not over:
                     rewards[world, own] = function(

@@ -127,10 +127,8 @@ def lane_point(
     index = min(max(int(place), 0), len(samples) - 2)
     side, share = 1 if lane > 0 else 2, abs(lane)
     here, there = samples[index], samples[index + 1]
-    x, y = (
-        here[0, 0] + share * (here[side, 0] - here[0, 0]),
-        here[0, 1] + share * (here[side, 1] - here[0, 1]),
-    )
+    x = here[0, 0] + share * (here[side, 0] - here[0, 0])
+    y = here[0, 1] + share * (here[side, 1] - here[0, 1])
     dx = there[0, 0] + share * (there[side, 0] - there[0, 0]) - x
     dy = there[0, 1] + share * (there[side, 1] - there[0, 1]) - y
     sign = -1.0 if world.is_reversed else 1.0

@@ -73,11 +73,9 @@ def _segments(points: Array) -> Array:
     rows = np.flatnonzero((steps**2).sum(axis=1) > 1e-24)
     segments = np.zeros(len(rows), SEGMENT)
     (segments["x"], segments["y"]), (segments["dx"], segments["dy"]) = points[rows].T, steps[rows].T
-    segments["length"], segments["arc"], segments["row"] = (
-        np.hypot(*steps[rows].T),
-        _arcs(points)[rows],
-        rows,
-    )
+    segments["length"] = np.hypot(*steps[rows].T)
+    segments["arc"] = _arcs(points)[rows]
+    segments["row"] = rows
     segments["per_squared_length"] = segments["length"] ** -2
     return segments
 
@@ -114,10 +112,8 @@ def _pair_up(shapes: Array, segments: Array, crossing: bool, near: Array, pairs:
     radius = 0.7072 * shape.cell
     for block in range(shape.columns * shape.lines // _BLOCK**2):
         top, left = divmod(block, shape.columns // _BLOCK)
-        x, y = (
-            shape.x + (left + 0.5) * _BLOCK * shape.cell,
-            shape.y + (top + 0.5) * _BLOCK * shape.cell,
-        )
+        x = shape.x + (left + 0.5) * _BLOCK * shape.cell
+        y = shape.y + (top + 0.5) * _BLOCK * shape.cell
         least, size = math.inf, 0
         for index in range(len(segments)):
             least = min(least, _distance(segments[index], x, y))

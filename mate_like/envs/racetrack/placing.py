@@ -51,9 +51,8 @@ def begin_races(
         for index in range(world.num_racers):
             car = things[index]
             if len(states):
-                car.x, car.y, heading, car.speed, steering, car.progress = states[row, 6 * index :][
-                    :6
-                ]
+                state = states[row, 6 * index : 6 * index + 6]
+                car.x, car.y, heading, car.speed, steering, car.progress = state
                 car.cos, car.sin = direction(heading)
                 car.steering = math.radians(steering)
             locate(world, track, car)
@@ -64,10 +63,8 @@ def begin_races(
 def _spread(world: Record, track: Track, things: Array, at_random: bool) -> None:
     """Evenly on alternating lanes, and then each anywhere that keeps clear of its neighbours."""
     count, spacing = len(things), world.object_spacing
-    first, last = (
-        min(spacing, lap_length(track) / 2),
-        max(lap_length(track) - 1, lap_length(track) / 2),
-    )
+    first = min(spacing, lap_length(track) / 2)
+    last = max(lap_length(track) - 1, lap_length(track) / 2)
     for index, thing in enumerate(things):
         thing.arc = first + (last - first) * index / max(count - 1, 1)
         thing.lane = OUTER if index % 2 else INNER

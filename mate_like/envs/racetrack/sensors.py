@@ -60,10 +60,8 @@ def lidar_reading(name: str, lidar: Lidar, ranges: Array) -> Array:
 def _enter(thing: Record, x: float, y: float, dx: float, dy: float) -> tuple[float, float, bool]:
     """When a ray enters and leaves a thing's outline, and whether through one of its ends."""
     ahead, left = geometry.to_own(thing, x, y)
-    per_ahead, per_left = (
-        1 / (dx * thing.cos + dy * thing.sin + 1e-12),
-        1 / (dy * thing.cos - dx * thing.sin + 1e-12),
-    )
+    per_ahead = 1 / (dx * thing.cos + dy * thing.sin + 1e-12)
+    per_left = 1 / (dy * thing.cos - dx * thing.sin + 1e-12)
     ends, sides = -ahead * per_ahead, -left * per_left
     half_ends, half_sides = thing.half_length * abs(per_ahead), thing.half_width * abs(per_left)
     first = max(ends - half_ends, sides - half_sides)
@@ -83,11 +81,9 @@ def scan(
             luck = branch(branch(world.rng, world.step), own)
             for ray in range(NUM_RAYS):
                 ahead, left = direction(30 + 300 * ray / (NUM_RAYS - 1))
-                dx, dy, nearest = (
-                    ahead * car.cos - left * car.sin,
-                    ahead * car.sin + left * car.cos,
-                    math.inf,
-                )
+                dx = ahead * car.cos - left * car.sin
+                dy = ahead * car.sin + left * car.cos
+                nearest = math.inf
                 for index in range(len(things)):
                     first, last, _ = _enter(things[index], x, y, dx, dy)
                     if index != own and things[index].solid and 0 < first < min(last, nearest):

@@ -167,10 +167,8 @@ class RacetrackSimulator(Simulator):
         ]
         if name != "state":
             return np.stack([things["x"], things["y"]], axis=-1)
-        heading, steering = (
-            np.degrees(np.arctan2(things["sin"], things["cos"])),
-            np.degrees(things["steering"]),
-        )
+        heading = np.degrees(np.arctan2(things["sin"], things["cos"]))
+        steering = np.degrees(things["steering"])
         columns = things["x"], things["y"], heading, things["speed"], steering, things["progress"]
         return np.stack(columns, axis=-1).reshape(len(chosen), -1)
 

@@ -27,27 +27,20 @@ def write_track_view(world: Record, track: Track, things: Array, own: int, view:
     _, _, dx, dy = geometry.lane_point(world, track, car.nose_arc, 0.0)
     size = max(length(dx, dy), 1e-12)
     x, y = geometry.to_world(car, NOSE, 0.0)
-    view[OFFSET] = (
-        2 * (dx * (y - car.nose_y) - dy * (x - car.nose_x)) / size
-    )  # left, in half metres
-    view[HEADING_COS], view[HEADING_SIN] = (
-        (dx * car.cos + dy * car.sin) / size,
-        (dx * car.sin - dy * car.cos) / size,
-    )
+    view[OFFSET] = 2 * (dx * (y - car.nose_y) - dy * (x - car.nose_x)) / size  # half metres left
+    view[HEADING_COS] = (dx * car.cos + dy * car.sin) / size
+    view[HEADING_SIN] = (dx * car.sin - dy * car.cos) / size
     view[IS_PAUSED] = car.pause > 0
     for number in range(len(LOOK_AHEAD)):
         distance = LOOK_AHEAD[number]
         x, y, dx, dy = geometry.lane_point(world, track, car.nose_arc + distance, 0.0)
         if not track[0][0].is_loop:  # its road goes straight on past the end
-            beyond = max(car.nose_arc + distance - geometry.lap_length(track), 0.0) / max(
-                length(dx, dy), 1e-12
-            )
+            beyond = max(car.nose_arc + distance - geometry.lap_length(track), 0.0)
+            beyond /= max(length(dx, dy), 1e-12)
             x, y = x + beyond * dx, y + beyond * dy
         ahead, left = geometry.to_own(car, x, y)
-        view[POINTS + 2 * number], view[POINTS + 2 * number + 1] = (
-            (ahead - NOSE) / distance,
-            left / distance,
-        )
+        view[POINTS + 2 * number] = (ahead - NOSE) / distance
+        view[POINTS + 2 * number + 1] = left / distance
     passed = -0.5
     for number in range(NUM_OBJECTS):
         found, least = -1, SIGHT

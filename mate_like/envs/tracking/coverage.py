@@ -63,10 +63,8 @@ def _measure_to_edge(camera: Record, targets: Array, obstacles: Array, gaps: Arr
     gaps[:] = math.inf
     for side in (-0.5, 0.5):
         x, y = _heading(camera, side * camera.viewing_angle)
-        near, far = (
-            _ray(camera, x, y, limit, -1.0, obstacles),
-            _ray(camera, x, y, limit, 1.0, obstacles),
-        )
+        near = _ray(camera, x, y, limit, -1.0, obstacles)
+        far = _ray(camera, x, y, limit, 1.0, obstacles)
         _measure_to_ray(camera, x, y, 0.0, near, targets, gaps)
         _measure_to_ray(camera, x, y, far, far, targets, gaps)
     for obstacle in obstacles:

@@ -19,11 +19,9 @@ def describe(scenario: Scenario) -> GameSpec:
     most = {
         name: max(value, scenario.parameter_limits.get(name, 0)) for name, value in values.items()
     }
-    turn, zoom, step = (
-        most["camera.rotation_step"],
-        most["camera.zooming_step"],
-        most["target.step_size"],
-    )
+    turn = most["camera.rotation_step"]
+    zoom = most["camera.zooming_step"]
+    step = most["target.step_size"]
     ranges = Ranges(
         max(most["camera.max_sight_range"], most["target.sight_range"], step), max(turn, zoom)
     )

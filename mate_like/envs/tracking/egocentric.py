@@ -103,11 +103,9 @@ def _covers(camera: Array, point: Array) -> bool:
 @inline
 def _view_of_camera(me: Record, observation: Array, view: Record) -> None:
     camera = own_state(observation)
-    reach, farthest, angle = (
-        sight_range(camera),
-        camera[at.MAX_SIGHT_RANGE],
-        camera[at.VIEWING_ANGLE],
-    )
+    reach = sight_range(camera)
+    farthest = camera[at.MAX_SIGHT_RANGE]
+    angle = camera[at.VIEWING_ANGLE]
     cosine, sine = camera[at.SIGHT_X] / reach, camera[at.SIGHT_Y] / reach
     for index in range(me.num_targets):
         target = target_block(me, observation, True, index)

@@ -90,10 +90,8 @@ def _draw(me: Record, observation: Array, is_camera: bool, image: Array, pixels:
             _fill_disc(image[:, :, TARGETS], own, zoom, target[at.X], target[at.Y], 0.0, shade)
     for warehouse in range(0 if is_camera else at.NUM_WAREHOUSES):
         # One that is out of the picture shows at its edge.
-        x, y = (
-            at.WAREHOUSES[warehouse, at.X] - own[at.X],
-            at.WAREHOUSES[warehouse, at.Y] - own[at.Y],
-        )
+        x = at.WAREHOUSES[warehouse, at.X] - own[at.X]
+        y = at.WAREHOUSES[warehouse, at.Y] - own[at.Y]
         share = clip(own[at.SIGHT_RANGE] / max(abs(x), abs(y), 1.0), 0.0, 1.0)
         shade = (
             255 if own[at.GOAL_BITS + warehouse] else 32 if own[at.EMPTY_BITS + warehouse] else 128
