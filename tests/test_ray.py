@@ -19,11 +19,13 @@ def test_ray_tasks_give_the_results_of_a_local_run():
 
 
 def test_rllib_sees_a_time_limit_as_truncation_with_the_final_observation():
+    from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+
     rllib = example("multi_agent_rllib")
     mate.start_local_ray(num_cpus=1)
     try:
         config = rllib.make_config(runners=0, batch_size=64, max_episode_steps=15).debugging(seed=0)
-        runner = ray.rllib.env.multi_agent_env_runner.MultiAgentEnvRunner(config)
+        runner = MultiAgentEnvRunner(config)
         episodes = runner.sample(num_episodes=2)
     finally:
         ray.shutdown()

@@ -81,7 +81,7 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         results: Any = {}, {}, {}, {}, {}
         for team, names in self.teams:
             for result, values in zip(results, self._columns(frame, team), strict=True):
-                result.update(zip(names, values, strict=False))
+                result.update(zip(names, values))  # noqa: B905 - the keyword is slow
         if self.unborn:  # slots that get their first agent
             born = {name for name in self.unborn if results[4][name].get("present", True)}
             self.agents += [name for name in self.possible_agents if name in born]

@@ -118,9 +118,8 @@ def evaluate(
 
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar_console = Console(stderr=True, quiet=not console.is_terminal)
+    with Progress(*columns, console=bar_console, transient=True) as bar:
         task = bar.add_task("Episodes", total=episodes)
         result = factories.evaluate(
             id,

@@ -41,7 +41,9 @@ AnyCase = pydantic.BeforeValidator(_word)
 class Section(pydantic.BaseModel):
     """A mapping with known keys, in which an empty value stands for the default."""
 
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = pydantic.ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, protected_namespaces=()
+    )
 
     @pydantic.model_validator(mode="before")
     @classmethod

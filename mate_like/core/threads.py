@@ -9,6 +9,8 @@ from typing import Any
 
 _SECONDS_PER_THREAD = 40e-6  # with less work than this, waking a thread costs more than it saves
 
+_WAKING_SECONDS = 15e-6
+
 _ONE_ROW = 0, 1
 
 _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
@@ -48,7 +50,9 @@ class Splitter:
     def _share(self, kernel: Callable[..., Any], rows: int, arguments: tuple[Any, ...]) -> Any:
         worthwhile = int(rows * self.seconds_per_row / _SECONDS_PER_THREAD)
         parts = max(1, min(self.threads, rows, worthwhile))
-        edges = [rows * part // parts for part in range(parts + 1)]
+        # This thread starts at once, so it takes more: waiting for a worker means another wake-up.
+        lead = int(_WAKING_SECONDS / self.seconds_per_row) if parts > 1 else 0
+        edges = [0, *(lead + (rows - lead) * part // parts for part in range(1, parts + 1))]
         jobs = [_Job(kernel, edges[i], edges[i + 1], *arguments) for i in range(1, parts)]
         _submit(jobs)
         try:

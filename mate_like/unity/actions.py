@@ -118,9 +118,8 @@ class ActionLayout:
         values = np.array(rows, float).reshape(len(rows), width)
         if not (abs(values) < 2**31).all():
             raise ValueError("an action is not finite")
-        return values[:, : self.continuous].astype(np.float32), values[:, self.continuous :].astype(
-            np.int32
-        )
+        continuous, discrete = np.split(values, [self.continuous], axis=1)
+        return continuous.astype(np.float32), discrete.astype(np.int32)
 
     def allowed(self, records: Sequence[Any]) -> Array:
         """Masks in Gymnasium's polarity, all branches end to end."""

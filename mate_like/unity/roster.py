@@ -108,9 +108,8 @@ class Roster:
             self.kept["agent_id"][0, rows], self.kept["group_id"][0, rows] = ids, groups
             self._observe(rows, records)
             for place in done.nonzero()[0]:
-                (truncated if records[place].max_step_reached else terminated)[0, rows[place]] = (
-                    True
-                )
+                flags = truncated if records[place].max_step_reached else terminated
+                flags[0, rows[place]] = True
                 del self.slots[ids[place]]
         self.present[0, rows] = acting[0, rows]
         self.deciding = rows[acting[0, rows]]

@@ -58,18 +58,15 @@ class TrackingSimulator(Simulator):
         }
         columns = sum(self.counts) + LANES
         self.places = places = np.zeros((num_worlds, 3, columns))
-        self.sights = np.zeros(
-            (num_worlds, targets + cameras, columns), np.uint8
-        )  # quicker to pass than bool
+        # Bytes are quicker to pass to a kernel than bools.
+        self.sights = np.zeros((num_worlds, targets + cameras, columns), np.uint8)
         public_size = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
         public = np.zeros((num_worlds, public_size), np.float32)
         self.entities = self.worlds, self.cameras, self.targets, self.obstacles
         self.for_reset = *self.entities, places, public
         self.for_play = *self.entities[:3], places, self.sights, public
         self.split_play, self.split_begin = Splitter(threads), Splitter(threads)
-        self.splitters: dict[str, Splitter] = defaultdict(
-            partial(Splitter, threads)
-        )  # by field kernel
+        self.splitters: dict[str, Splitter] = defaultdict(partial(Splitter, threads))  # by kernel
         self.plans: dict[Wanted, _Plan] = {}
         self.outcomes = Stock(records.OUTCOME)
 

@@ -43,9 +43,8 @@ class _Visibility(TrackingWrapper):
 
     def require(self, wanted: Wanted) -> Wanted:
         for team in self.teams:
-            brief, whole = f"{team.name}.own_state", f"{team.name}.observation"
-            if wanted & {brief, whole}:
-                wanted = wanted - {brief} | {whole} | self.NEEDS
+            if wanted & {f"{team.name}.own_state", f"{team.name}.observation"}:
+                wanted |= self.NEEDS
         return self.inner.require(wanted)
 
     def restart(self, request: Restart) -> Frame:
@@ -56,8 +55,10 @@ class _Visibility(TrackingWrapper):
 
     def _widen_all(self, frame: Frame) -> Frame:
         for team in self.teams:
-            if (observation := frame.teams[team.index].observation) is not None:
-                self.widen(team.name, observation, frame, self.splitters[team.index])
+            own_state = frame.fields.get(f"{team.name}.own_state")  # an observation's start
+            for rows in frame.teams[team.index].observation, own_state:
+                if rows is not None and self.NEEDS.issubset(frame.fields):
+                    self.widen(team.name, rows, frame, self.splitters[team.index])
         return frame
 
     @abstractmethod
@@ -105,11 +106,8 @@ class EnhancedObservation(_Visibility):
 
     def widen(self, team: str, observation: Array, frame: Frame, split: Splitter) -> None:
         stock = self.stock if team == "target" else 0
-        split.run(
-            _reveal,
-            len(observation),
-            (observation, frame.fields["state"], self.sources[team], stock),
-        )
+        sources = self.sources[team][: observation.shape[2] - OWN_STATE[team]]
+        split.run(_reveal, len(observation), (observation, frame.fields["state"], sources, stock))
 
 
 @kernel
