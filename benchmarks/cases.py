@@ -37,6 +37,7 @@ TRAINING = (
 BELOW_THE_SEAT = [
     ("EnhancedObservation", {}),
     ("SharedFieldOfView", {}),
+    ("MoreTrainingInformation", {}),
     ("DiscreteCamera", {}),
     ("NoCommunication", {}),
     ("RandomMessageDropout", {"dropout_rate": 0.1}),
@@ -47,11 +48,10 @@ ABOVE_THE_SEAT = [
     ("RelativeCoordinates", {}),
     ("RescaledObservation", {}),
     ("RepeatedRewardIndividualDone", {}),
-    ("MoreTrainingInformation", {}),
-    ("AuxiliaryCameraRewards", {"coefficients": {"coverage_rate": 1.0}}),
 ]
 WRAPPED = {each[0]: (each, *CAMERAS) for each in BELOW_THE_SEAT}
 WRAPPED |= {each[0]: (*CAMERAS, each) for each in ABOVE_THE_SEAT}
+WRAPPED["AuxiliaryCameraRewards"] = (*CAMERAS, *TRAINING[-2:])
 SEATS = {
     "SingleCamera": {
         "other_camera_agent": "GreedyCameraAgent",

@@ -8,6 +8,7 @@ import contextlib
 import json
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -120,7 +121,8 @@ class Original:
         line = json.dumps({**request, "reset": case.door == "reset"})
         if line not in self.rates:
             print(line, file=self.process.stdin, flush=True)
-            self.rates[line] = float(self.process.stdout.readline())
+            answer = self.process.stdout.readline() or sys.exit(f"MATE could not run {line}")
+            self.rates[line] = float(answer)
         return self.rates[line]
 
 
