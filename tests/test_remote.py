@@ -29,6 +29,11 @@ def port_of(server):
     return server.address.rpartition(":")[2]
 
 
+def freeze(server):
+    server.send_signal(signal.SIGSTOP)
+    os.waitpid(server.pid, os.WUNTRACED)  # until then, one of its threads may still answer
+
+
 def is_gone(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
@@ -39,7 +44,7 @@ def test_a_server_killed_in_mid_step_is_an_error_and_a_restart_replays(closing):
     with serving() as server:
         env = closing(mate.make(ID, simulator=server.address))
         before = rollout(env, [ACTION] * 5)
-        server.send_signal(signal.SIGSTOP)
+        freeze(server)
         threading.Timer(0.2, server.kill).start()
         started = time.monotonic()
         with pytest.raises(mate.SimulatorError, match=f"{server.address}.*UNAVAILABLE"):
@@ -61,7 +66,7 @@ def test_a_frozen_server_is_an_error_at_the_deadline(closing):
         env.reset()
         time.sleep(1.3)  # a pause between steps is no wait
         env.step(ACTION)
-        server.send_signal(signal.SIGSTOP)
+        freeze(server)
         for call in (lambda: env.step(ACTION), env.reset):
             started = time.monotonic()
             with pytest.raises(mate.SimulatorError, match="timeout of 1 s"):
@@ -154,6 +159,7 @@ def test_ctrl_c_in_a_step_returns_at_once_and_no_step_goes_missing():
         CLIENT
         + """
 server.send_signal(signal.SIGSTOP)
+os.waitpid(server.pid, os.WUNTRACED)
 threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 started = time.monotonic()
