@@ -81,6 +81,7 @@ CASES = [
     vector("headline", "MultiCamera", CAMERAS, 16384, goal=2000),
     Case("doors", "MultiCamera", CAMERAS, simulator="grpc", goal=5),
     vector("doors", "MultiCamera", CAMERAS, 48, simulator="grpc"),
+    vector("doors", "MultiCamera", CAMERAS, 256, simulator="grpc", goal=200),
     vector("doors", "MultiCamera", CAMERAS, 512, simulator="grpc", goal=600),
     vector("doors", "MultiCamera", CAMERAS, 16384, simulator="grpc"),
     *(Case("doors", "MultiCamera", CAMERAS, "make_sb3", worlds) for worlds in (1, 48, 1024, 16384)),
