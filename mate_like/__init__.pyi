@@ -1,6 +1,8 @@
 from . import unity as unity
+from .adapters.agent_rows import AgentRows as AgentRows
 from .adapters.evaluation import Evaluation as Evaluation
 from .adapters.ray import start_local_ray as start_local_ray
+from .adapters.sb3_callback import EvaluationCallback as EvaluationCallback
 from .adapters.video import animation as animation
 from .adapters.video import save_video as save_video
 from .agents.base import AgentBase as AgentBase
@@ -19,6 +21,7 @@ from .core.errors import ConfigError as ConfigError
 from .core.errors import MateError as MateError
 from .core.errors import MessageError as MessageError
 from .core.errors import MissingExtraError as MissingExtraError
+from .core.errors import ReadOnlyError as ReadOnlyError
 from .core.errors import ResetNeededError as ResetNeededError
 from .core.errors import RewardFunctionError as RewardFunctionError
 from .core.errors import SimulatorError as SimulatorError

@@ -3,37 +3,33 @@
 import contextlib
 import functools
 import itertools
-import pkgutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AutoresetMode
-from pettingzoo.utils import parallel_to_aec
 
-from mate_like.adapters.evaluation import Evaluation, play_episodes
-from mate_like.adapters.pettingzoo import ParallelAdapter
+from mate_like.adapters.evaluation import Evaluation, episode_seeds, play_episodes
+from mate_like.adapters.pettingzoo import AECAdapter, EndlessParallelAdapter, ParallelAdapter
 from mate_like.adapters.ray import evaluate_on_ray
 from mate_like.adapters.vector import VectorAdapter
+from mate_like.agents.policy import PolicyAgent
+from mate_like.building import build_env, build_vector_env, find_spec
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
-from mate_like.core.errors import ConfigError, did_you_mean, import_extra
-from mate_like.core.simulator import Simulator
-from mate_like.envs.game import GameEnv
-from mate_like.wrappers.base import Env, Wrapper
-from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent, Spectator
+from mate_like.core.errors import ConfigError, import_extra
+from mate_like.core.randomness import spread_seeds
+from mate_like.wrappers.base import Env, as_layer
+from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:
     from mate_like.adapters.sb3 import SB3Adapter
     from mate_like.adapters.torchrl import TorchRLAdapter
 
-_ENTRY_POINT = f"{__name__}:build_env"
 _EVALUATION_WORLDS = 1024
 
 
-def make(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
+def make(id: str | EnvSpec = "MultiAgentTracking-v0", **options: Any) -> Any:
     """A Gymnasium environment.
 
     Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode`,
@@ -45,9 +41,9 @@ def make(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
     return env
 
 
-def make_vec(id: str, num_envs: int = 1, **options: Any) -> VectorAdapter:
+def make_vec(id: str | EnvSpec, num_envs: int | None = None, **options: Any) -> VectorAdapter:
     """A Gymnasium `VectorEnv`. It also takes `threads` and `autoreset_mode`."""
-    spec = find_spec(id, {**options, "num_envs": num_envs})
+    spec = find_spec(id, options if num_envs is None else {**options, "num_envs": num_envs})
     env = build_vector_env(**spec.kwargs)
     env.spec = spec
     return env
@@ -56,14 +52,17 @@ def make_vec(id: str, num_envs: int = 1, **options: Any) -> VectorAdapter:
 def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any) -> "SB3Adapter":
     """A Stable-Baselines3 `VecEnv` with a row for each agent of the seat in `num_envs` worlds."""
     import_extra("stable_baselines3", "sb3")
-    from mate_like.adapters.sb3 import SB3Adapter
+    from mate_like.adapters.sb3 import EndlessSB3Adapter, SB3Adapter
 
     arguments = find_spec(id, options).kwargs
-    if seed is not None and "seed" in arguments:  # this simulator takes its seed at launch
-        arguments["seed"] = seed
-    env = SB3Adapter(build_env(num_worlds=num_envs, **arguments))
-    if seed is not None:
-        env.seed(seed)
+    if "seed" in arguments:  # this simulator takes a seed for each world at launch
+        first = whole_number("seed", arguments["seed"] if seed is None else seed, 0)
+        others = spread_seeds(first, whole_number("num_envs", num_envs, 1) - 1, "launch") % 2**31
+        arguments["seed"] = [first, *others.tolist()]
+    with _closed_on_failure(build_env(num_worlds=num_envs, **arguments)) as stack:
+        env = EndlessSB3Adapter(stack) if _is_endless(stack) else SB3Adapter(stack)
+        if seed is not None:
+            env.seed(seed)
     return env
 
 
@@ -72,19 +71,22 @@ def make_torchrl(id: str, num_envs: int = 1, **options: Any) -> "TorchRLAdapter"
     import_extra("torchrl", "torchrl")
     from mate_like.adapters.torchrl import TorchRLAdapter
 
-    return TorchRLAdapter(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs))
+    with _closed_on_failure(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs)) as env:
+        return TorchRLAdapter(env)
 
 
 def parallel_env(id: str = "MultiAgentTracking-v0", **options: Any) -> ParallelAdapter:
     """A PettingZoo `ParallelEnv` of all agents, or of those of the seat."""
-    if (cycles := options.pop("max_cycles", None)) is not None:
-        options["max_episode_steps"] = cycles
-    return ParallelAdapter(build_env(**find_spec(id, options).kwargs))
+    cycles = options.pop("max_cycles", None)
+    if cycles is not None and options.setdefault("max_episode_steps", cycles) != cycles:
+        raise ConfigError("max_cycles is max_episode_steps; give one of the two.")
+    env = build_env(**find_spec(id, options).kwargs)
+    return EndlessParallelAdapter(env) if _is_endless(env) else ParallelAdapter(env)
 
 
-def aec_env(id: str = "MultiAgentTracking-v0", **options: Any) -> Any:
+def aec_env(id: str = "MultiAgentTracking-v0", **options: Any) -> AECAdapter:
     """The same as a PettingZoo `AECEnv`."""
-    return parallel_to_aec(parallel_env(id, **options))
+    return AECAdapter(parallel_env(id, **options))
 
 
 def evaluate(
@@ -98,23 +100,36 @@ def evaluate(
     ray_address: str | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Play `agents`, by team, against each other. Episode k is the first episode of `seed + k`.
+    """Play `agents`, by team, against each other. Another `seed` gives other episodes.
 
     `num_envs` worlds play at a time, which changes no result. `progress` is told how many
     episodes are done. With `ray_address`, a Ray cluster shares the episodes out.
     """
-    episodes, seed = whole_number("episodes", episodes, 1, 10**8), whole_number("seed", seed, 0)
+    episodes = whole_number("episodes", episodes, 1, 10**8)
+    seeds = episode_seeds(whole_number("seed", seed, 0), episodes)
     if options.get("reconnect"):
         raise ConfigError("evaluate cannot reconnect: episodes cut short would bias its results.")
-    if ray_address is not None:
-        evaluate_part = functools.partial(evaluate, id, agents, num_envs=num_envs, **options)
-        return evaluate_on_ray(ray_address, evaluate_part, episodes, seed, progress)
+    if options.get("render_mode") not in (None, "human"):
+        raise ConfigError("evaluate returns no pictures. For those of one episode, call watch.")
     if num_envs is None:
         num_envs = 1 if options.get("render_mode") == "human" else _EVALUATION_WORLDS
-    worlds = whole_number("num_envs", num_envs, 1)
-    batch = {**options, "seat": None, "num_worlds": min(worlds, episodes)}
-    with contextlib.closing(build_env(**find_spec(id, batch).kwargs)) as env:
-        return play_episodes(Spectator(env, agents or {}), episodes, seed, progress)
+    play = functools.partial(_play, id, agents, options, whole_number("num_envs", num_envs, 1))
+    if ray_address is not None:
+        return evaluate_on_ray(ray_address, play, seeds, progress)
+    return play(seeds, progress)
+
+
+def _play(
+    id: str,
+    agents: Mapping[str, Any] | None,
+    options: Mapping[str, Any],
+    num_envs: int,
+    seeds: Array,
+    progress: Callable[[int], None] | None = None,
+) -> Evaluation:
+    batch = {**options, "num_worlds": min(num_envs, len(seeds))}
+    with contextlib.closing(spectate(id, agents, batch)) as seat:
+        return play_episodes(seat, seeds, progress)
 
 
 def watch(
@@ -124,10 +139,13 @@ def watch(
     steps: int | None = None,
     **options: Any,
 ) -> Iterator[Array]:
-    """The pictures of one episode between `agents`, or of its first `steps`."""
-    single = {**options, "seat": None, "render_mode": "rgb_array"}
-    with contextlib.closing(build_env(**find_spec(id, single).kwargs)) as env:
-        seat = Spectator(env, agents or {})
+    """The pictures of one episode between `agents`, or of its first `steps`.
+
+    With the same arguments and one of `Evaluation.seeds`, it is that episode of `evaluate`.
+    """
+    if steps is not None:
+        whole_number("steps", steps, 0)
+    with contextlib.closing(spectate(id, agents, {**options, "render_mode": "rgb_array"})) as seat:
         frame = seat.begin(seat.core.request(seed, None))
         for step in itertools.count():
             yield seat.picture(0)
@@ -136,60 +154,33 @@ def watch(
             frame = seat.advance([None] * len(frame.teams))
 
 
-def build_env(
-    game: Any,
-    seat: str | None = None,
-    stack: Sequence[Callable[[Env], Env]] = (),
-    wrappers: Sequence[Callable[[Env], Env]] = (),
-    **options: Any,
-) -> Env:
-    """The entry point of every id. `stack` is `wrappers` for Gymnasium's own factories."""
-    players = {name: options.pop(name) for name in ("opponent", "teammate") if name in options}
-    team = options.pop("team", None) if seat is None else None
-    if players and seat is None and team is None:
-        raise ConfigError(f"{' and '.join(players)} needs team=, or an id with a seat.")
-    layers = [*_callables(stack), *_callables(wrappers)]
-    game = pkgutil.resolve_name(game) if isinstance(game, str) else game
-    env: Env = (
-        GameEnv(simulator_class=game, **options) if issubclass(game, Simulator) else game(**options)
-    )
+def spectate(id: str, agents: Mapping[str, Any] | None, options: Mapping[str, Any]) -> Spectator:
+    """The game of `id` with every team scripted."""
+    agents = dict(agents or {})
+    with _closed_on_failure(build_env(**find_spec(id, {**options, "seat": None}).kwargs)) as env:
+        for team, agent in agents.items():
+            if isinstance(agent, PolicyAgent) and agent.game_name is None:
+                agents[team] = _in_users_place(agent, team, id, options)
+        return Spectator(env, agents)
+
+
+def _in_users_place(
+    agent: PolicyAgent, team: str, id: str, options: Mapping[str, Any]
+) -> PolicyAgent:
+    """A function that names no environment sees and acts as the user of `make(id)` would."""
+    arguments = find_spec(id, {**options, "num_worlds": None}).kwargs
+    with contextlib.closing(build_env(**arguments)) as env:
+        return agent.behind(as_layer(env).view, team)
+
+
+def _is_endless(env: Env) -> bool:
+    return bool(env.get_wrapper_attr("game").endless)
+
+
+@contextlib.contextmanager
+def _closed_on_failure(env: Env) -> Iterator[Env]:
     try:
-        if seat is not None:
-            env = pkgutil.resolve_name(seat)(env, **players)
-        elif team is not None and "teammate" in players:
-            env = SingleTeamSingleAgent(env, team, players["teammate"], players.get("opponent"))
-        elif team is not None:
-            env = SingleTeamMultiAgent(env, team, players.get("opponent"))
-        for wrap in layers:
-            env = wrap(env)
+        yield env
     except BaseException:
         env.close()
         raise
-    layer = env
-    while isinstance(layer, gymnasium.Wrapper):
-        if isinstance(layer, Wrapper):
-            layer.part_of_id = True
-        layer = layer.env
-    return env
-
-
-def build_vector_env(
-    num_envs: int = 1, autoreset_mode: AutoresetMode | str = "NextStep", **options: Any
-) -> VectorAdapter:
-    return VectorAdapter(build_env(num_worlds=num_envs, **options), autoreset_mode)
-
-
-def _callables(wrappers: Any) -> list[Callable[[Env], Env]]:
-    wrappers = wrappers or []
-    if not isinstance(wrappers, Sequence) or not all(map(callable, wrappers)):
-        raise ConfigError(f"wrappers must be a list of classes or WrapperSpecs, not {wrappers!r}.")
-    return list(wrappers)
-
-
-def find_spec(id: str, options: Mapping[str, Any]) -> EnvSpec:
-    ours = {name: s for name, s in gymnasium.registry.items() if s.entry_point == _ENTRY_POINT}
-    name = str(id).removeprefix("mate_like:")
-    spec = ours.get(name) or ours.get(f"{name}-v0")
-    if spec is None:
-        raise ConfigError(f"Unknown id '{id}'. {did_you_mean(name, ours)}")
-    return replace(spec, kwargs={**spec.kwargs, **options})

@@ -19,8 +19,8 @@ def register(
     """
     gymnasium.register(
         id,
-        entry_point="mate_like.factories:build_env",
-        vector_entry_point="mate_like.factories:build_vector_env",
+        entry_point="mate_like.building:build_env",
+        vector_entry_point="mate_like.building:build_vector_env",
         kwargs={"game": game, **({"seat": seat} if seat else {}), **options},
         order_enforce=False,  # our environments say so themselves
         disable_env_checker=seat is None or not plain,  # it warns about arrays of rewards

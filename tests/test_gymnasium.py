@@ -115,3 +115,66 @@ def test_importing_loads_nothing_heavy():
 
 def test_every_public_name_loads():
     assert all(getattr(mate, name) is not None for name in mate.__all__)
+
+
+@pytest.mark.parametrize("id", [*READY, "Racetrack-v0"])
+def test_check_env_passes_on_the_unwrapped_environment(id):
+    with pytest.warns(UserWarning, match="reward"):  # it plays every team
+        check_env(gym.make(id).unwrapped, skip_render_check=True)
+
+
+def test_a_list_of_pictures_has_each_step_since_the_last_call(simulator, closing):
+    options = {"render_mode": "rgb_array_list", "simulator": simulator}
+    env, plain = closing(gym.make(READY[0], **options)), gym.make(READY[0], render_mode="rgb_array")
+    actions = sampled(env.action_space, 2)
+    rollout(env, actions), rollout(plain, actions)
+    pictures = env.render()
+    assert (len(pictures), env.render()) == (3, [])
+    assert_same(pictures[-1], plain.render())
+    envs = closing(gym.make_vec(READY[0], 2, max_episode_steps=2, **options))
+    rollout(envs, sampled(envs.action_space, 4))
+    assert [len(pictures) for pictures in envs.render()] == [2, 2]
+
+
+def test_calls_and_attributes_are_those_of_gymnasiums_own_vector(closing):
+    ours, theirs = (gym.make_vec(READY[2], 3, vectorization_mode=mode) for mode in (None, "sync"))
+    for envs in (ours, theirs):
+        envs.set_attr("phase", "heatup")
+        envs.call("set_parameters", {"camera.radius": (5, 9)})
+        rollout(envs, sampled(envs.action_space, 3))
+    for name in ("state", "index", "num_cameras", "camera_radius", "remaining_cargoes", "phase"):
+        assert_same(ours.call(name), theirs.call(name))
+        assert_same(ours.get_attr(name), theirs.get_attr(name))
+
+
+@pytest.mark.parametrize("remake", [gym.make_vec, mate.make_vec])
+def test_a_vectors_spec_makes_it_again(remake):
+    envs = mate.make_vec(READY[0], 3, wrappers=[mate.DiscreteCamera], max_episode_steps=4)
+    actions = sampled(envs.action_space, 6)
+    assert_same(rollout(remake(envs.spec), actions), rollout(envs, actions))
+
+
+def test_a_spec_with_wrappers_added_by_hand_makes_a_vector():
+    single = mate.DiscreteCamera(gym.make(READY[0], max_episode_steps=4).env)
+    assert assert_world_matches(mate.make_vec(single.spec, 3), single, world=1) > 3
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_a_masked_reset_does_not_read_arrays_that_it_gave_away(mode, make_vec):
+    env = make_vec(READY[0], 3, autoreset_mode=mode)
+    observations = rollout(env, sampled(env.action_space, 3))[-1][0]
+    expected = observations[:2].copy()
+    observations *= 0
+    after, info = env.reset(options={"reset_mask": np.array([False, False, True])})
+    assert_same((after[:2], info["_coverage_rate"]), (expected, [False, False, True]))
+    assert env.episode_step.tolist() == [3, 3, 0]
+
+
+def test_statistics_and_normalisation_work_on_rewards_per_agent():
+    pay = mate.WrapperSpec(mate.AuxiliaryCameraRewards, {"baseline": lambda index, *_: index})
+    envs = mate.AgentRows(mate.make_vec(READY[0], 2, wrappers=[pay], max_episode_steps=5))
+    envs = gym.wrappers.vector.NormalizeReward(gym.wrappers.vector.RecordEpisodeStatistics(envs))
+    _, rewards, _, _, info = rollout(envs, sampled(envs.action_space, 11))[-1]
+    assert_same((info["episode"]["r"], info["episode"]["l"]), ([0, 5, 10, 15] * 2, [5] * 8))
+    assert info["coverage_rate"].shape == info["reward"].shape == rewards.shape == (8,)
+    assert 0 < rewards[1] < 1

@@ -35,15 +35,16 @@ def test_under_all_a_finished_agent_stays_finished_and_leaves(simulator, closing
     assert list(dict.fromkeys(present)) == [("racer_0", "racer_1"), ("racer_1",)]
 
 
-def test_sb3_reports_each_agents_episode_once():
-    env = mate.make_sb3("Racetrack-MultiRacer-v0", 1, done_condition="all", **RACE)
-    env.reset()
-    steps = [env.step(np.array(ONE_SWERVES)) for _ in range(160)]
-    episodes = [
-        (row, info["episode"]) for step in steps for row, info in enumerate(step[3]) if info
-    ]
-    assert [row for row, _ in episodes[:2]] == [0, 1]
-    assert all(episode["r"] == episode["l"] for _, episode in episodes)
+def test_sb3_has_no_idle_rows():
+    with pytest.raises(mate.ConfigError, match="done_condition='any'"):
+        mate.make_sb3("Racetrack-MultiRacer-v0", 1, done_condition="all", **RACE)
+    for id, condition in [("Racetrack-MultiRacer-v0", "any"), ("Racetrack-v0", "all")]:
+        env = mate.make_sb3(id, 1, done_condition=condition, **{**RACE, "num_racers": 2})
+        env.reset()
+        steps = [env.step(np.array(ONE_SWERVES[: env.num_envs])) for _ in range(160)]
+        episodes = [info["episode"] for step in steps for info in step[3] if info]
+        assert len(episodes) == sum(step[2].sum() for step in steps) > 2
+        assert all(episode["r"] == episode["l"] for episode in episodes)
 
 
 def test_phases_reach_observers_in_order_and_agents():

@@ -307,3 +307,21 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "stable_baselines3", None)
     with pytest.raises(ImportError, match=r"pip install .*\[sb3\]"):
         mate.make_sb3("MATE-MultiCamera-v0", 2)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ([["EgocentricObservation", {}], ["RememberTargets", {"duration": 5}]], "cannot read"),
+        ([["StackObservations", {"n": 2}], ["RelativeCoordinates", {}]], "cannot read"),
+        ([["ImageObservation", {"size": 8}], ["EgocentricObservation", {}]], "cannot read"),
+        ([["ImageObservation", {"size": 1024}], ["StackObservations", {"n": 1024}]], "limit"),
+        ([["StackObservations", {"n": 1024}]] * 3, "limit"),
+    ],
+)
+def test_a_recipe_that_cannot_work_is_refused_on_loading(recipe, cause, tmp_path):
+    agent = mate.LearnedCameraAgent()
+    agent.recipe = recipe
+    agent.save(tmp_path / "bad.agent")
+    with pytest.raises(mate.ConfigError, match=f"bad.agent.*{cause}"):
+        mate.load_agent(tmp_path / "bad.agent")

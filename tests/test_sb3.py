@@ -4,11 +4,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import assert_same, rollout, sampled
+from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import mate_like as mate
 
@@ -39,7 +40,7 @@ def test_rows_are_agents_and_ends_are_reported(id, agents, simulator, closing):
     env = closing(mate.make_sb3(id, 3, seed=5, max_episode_steps=4, simulator=simulator))
     single = mate.make(id, max_episode_steps=4)
     actions = sampled(single.action_space, 4)
-    start, *steps, restart = rollout(single, actions, seed=6)
+    start, *steps, restart = rollout(single, actions, seed=env.seed(5)[agents])
     rows = slice(agents, 2 * agents)
     assert_same(env.reset()[rows].squeeze(), start[0])
     for action, step in zip(actions, steps, strict=True):
@@ -74,3 +75,64 @@ def test_ppo_bootstraps_a_time_limit_from_the_final_observation():
     ]
     values = model.policy.predict_values(final).detach().numpy().ravel()
     np.testing.assert_allclose(model.rollout_buffer.rewards[2], rewards + 0.99 * values, atol=1e-5)
+
+
+def test_metrics_mean_what_they_do_in_evaluate():
+    options = {"config": "MATE-2v2-9", "num_cargoes_per_target": 4, "target": {"step_size": 300}}
+    wrappers = [mate.WrapperSpec(mate.FrameSkip, skip) for skip in (2, 3)]
+    env = mate.make_sb3(READY[0], 3, seed=0, wrappers=wrappers, **options)
+    env.reset()
+    infos = [info for _ in range(40) for info in env.step(np.zeros((6, 2)))[3][::2] if info]
+    assert len(infos) > 5
+    still = {"camera": mate.PolicyAgent(lambda rows: np.zeros((len(rows), 2)))}
+    for info in infos:
+        result = mate.evaluate(READY[0], still, 1, info["seed"], **options)
+        for name in env.get_attr("game")[0].info:
+            assert info[name] == pytest.approx(result.mean(name))
+        assert info["raw_reward"] == info["episode"]["r"] == result.mean("camera_return")
+
+
+def test_wrappers_entries_reach_sb3():
+    class Judge(gym.Wrapper):
+        def step(self, action):
+            *outcome, info = self.env.step(action)
+            return *outcome, info | {"is_success": np.array([True, False]), "cost": np.eye(2, 4)}
+
+    pay = mate.WrapperSpec(mate.AuxiliaryCameraRewards, {"baseline": 2})
+    env = mate.make_sb3(READY[0], 2, wrappers=[pay, Judge], max_episode_steps=4)
+    model = PPO("MlpPolicy", env, n_steps=4, batch_size=32, n_epochs=1).learn(32)
+    assert list(model.ep_success_buffer) == [True] * 4 + [False] * 4
+    steps = [env.step(np.zeros((8, 2)))[3] for _ in range(4)]
+    assert [info["cost"] for info in steps[0]] == np.eye(2, 4).ravel().tolist()
+    assert steps[-1][0]["auxiliary_reward_baseline"] == 8
+
+
+@pytest.mark.parametrize("multi_selection", [False, True])
+@pytest.mark.parametrize("id", [READY[0], READY[2]])
+def test_maskable_ppo_takes_only_allowed_actions(id, multi_selection):
+    wrappers = [mate.WrapperSpec(mate.HierarchicalCamera, multi_selection)]
+    env, eval_env = (mate.make_sb3(id, 3, wrappers=wrappers, max_episode_steps=9) for _ in "ab")
+    callback = mate.EvaluationCallback(eval_env, 3, metric="num_valid_selected_targets")
+    MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1).learn(48, callback)
+    (result,) = callback.evaluations.values()
+    assert result.mean("num_invalid_selected_targets") == 0
+    assert np.shape(env.env_method("action_masks")) == (env.num_envs, 16 if multi_selection else 9)
+
+
+def test_the_callback_counts_whole_games_and_keeps_the_best_model(tmp_path):
+    env, eval_env = (VecNormalize(mate.make_sb3(READY[0], 2, max_episode_steps=9)) for _ in "ab")
+    path = tmp_path / "new" / "best.zip"
+    callback = mate.EvaluationCallback(eval_env, 5, 64, "coverage_rate", best_model_path=path)
+    PPO("MlpPolicy", env, n_steps=6, batch_size=48, learning_rate=0.01, seed=0).learn(200, callback)
+    results = list(callback.evaluations.values())
+    assert [len({*result.seeds}) for result in results] == [5] * 4
+    assert_same(results[0].seeds, results[-1].seeds)
+    assert callback.best == max(result.mean("coverage_rate") for result in results)
+
+    fresh = mate.make_sb3(READY[0], 2, max_episode_steps=9)
+    best = PPO.load(path, VecNormalize.load(path.with_suffix(".vecnormalize.pkl"), fresh))
+    scores = [
+        mate.evaluate(READY[0], {"camera": mate.PolicyAgent(best)}, 1, seed, max_episode_steps=9)
+        for seed in results[0].seeds
+    ]
+    assert mate.Evaluation.joined(scores).mean("coverage_rate") == pytest.approx(callback.best)

@@ -1,10 +1,12 @@
 """TorchRL."""
 
+import pytest
 import torch
 from helpers import assert_same, example, rollout
-from torchrl.envs import check_env_specs
+from torchrl.envs import ActionMask, TransformedEnv, check_env_specs
 
 import mate_like as mate
+from mate_like.core.randomness import spread_seeds
 
 mappo = example("mappo_torchrl")
 
@@ -23,8 +25,11 @@ def test_the_specs_hold_and_resets_are_partial(simulator, closing):
     env.set_seed(10)
     batch = env.rollout(80, break_when_any_done=False)
     assert (batch["next", "done"].sum(dim=0) == 1).any()
-    single = mate.make(wrappers=[mate.MultiCamera], **options)
-    history = rollout(single, batch["camera", "action"][1].numpy(), seed=11)
+    single, seed = (
+        mate.make(wrappers=[mate.MultiCamera], **options),
+        spread_seeds(10, 3, "train")[1],
+    )
+    history = rollout(single, batch["camera", "action"][1].numpy(), seed=seed)
     expected = [step[0] for step in history if len(step) == 5]
     assert_same(list(batch["next", "camera", "observation"][1].numpy()), expected)
     acted_on = [step[0] for step in history if len(step) == 2 or not (step[2] or step[3])]
@@ -44,3 +49,54 @@ def test_truncation_bootstraps_from_the_final_observation():
     torch.testing.assert_close(
         batch["value_target"][:, 1], last["camera", "reward"] + 0.9 * final_value
     )
+
+
+def test_the_step_mask_pauses_worlds(simulator, closing):
+    env = closing(mate.make_torchrl("MATE-MultiCamera-v0", 3, simulator=simulator))
+    before = env.rand_action(env.reset())
+    before["_step"] = torch.tensor([True, False, True])
+    after = env.step(before)["next"]
+    assert env.batch.core.episode_step.tolist() == [1, 0, 1]
+    assert_same(after["camera", "observation"][1], before["camera", "observation"][1])
+
+
+def test_a_world_that_cannot_pause_is_refused():
+    example("three_teams")
+    env = mate.make_torchrl("Chase-v0", 2)
+    before = env.rand_action(env.reset())
+    before["_step"] = torch.tensor([True, False])
+    with pytest.raises(mate.ConfigError, match="cannot pause"):
+        env.step(before)
+
+
+@pytest.mark.parametrize("multi_selection", [False, True])
+def test_action_masks_are_obeyed(multi_selection):
+    wrappers = [mate.WrapperSpec(mate.HierarchicalCamera, multi_selection)]
+    env = mate.make_torchrl("MATE-MultiCamera-v0", 3, wrappers=wrappers)
+    check_env_specs(env)
+    env = TransformedEnv(env, ActionMask(("camera", "action"), ("camera", "action_mask")))
+    batch = env.rollout(20)["camera"]
+    assert not batch["action_mask"].all()
+    assert batch["action_mask"].gather(-1, batch["action"][..., None]).all()
+
+
+def test_agents_end_one_by_one():
+    env = mate.make_torchrl("Racetrack-MultiRacer-v0", 3, done_condition="all")
+    assert env.group_map == {"racer": ["racer_0", "racer_1"]}
+    check_env_specs(env)
+    env.set_seed(0)
+    batch = env.rollout(300, break_when_any_done=False)
+    ended = batch["next", "racer", "done"]
+    assert_same(ended.all(dim=2), batch["next", "done"])
+    assert (ended.any(dim=2) != ended.all(dim=2)).any()
+    assert not batch["next", "racer", "reward"][batch["racer", "done"]].any()
+    assert env.rollout(2000, break_when_all_done=True, break_when_any_done=False)["next", "done"][
+        :, -1
+    ].all()
+
+
+def test_it_draws_and_plays_a_game_without_cameras():
+    env = mate.make_torchrl("MATE-Navigation-v0", 2, render_mode="rgb_array")
+    assert list(env.group_map) == ["target"]
+    env.rollout(2)
+    assert env.render().shape == (800, 800, 3)

@@ -1,5 +1,6 @@
 """Unity as our simulator, against a stand-in build and against our own player."""
 
+import collections
 import signal
 import socket
 import subprocess
@@ -217,7 +218,99 @@ def test_pettingzoo_agents_join_and_leave_with_masks(unity):
     )
     assert env.reset()[1]["A_0"]["action_mask"].tolist() == [0, 1, 1]
     assert env.step({"A_0": 1})[2] == {"A_0": True, "A_1": False}
-    assert (env.step({"A_1": 1})[2], env.agents) == ({"A_1": True}, [])
+    assert (env.step({"A_1": 1})[2], env.agents) == ({"A_1": True, "A_3": False}, ["A_3"])
+
+
+def busy_scene(steps=40):
+    """Agent 0 never ends. Agents 1 and 2 end often, some before their first decision."""
+    rng, requests, ledger = np.random.default_rng(0), [request(A, A=[*map(record, range(3))])], []
+    so_far = {1: (0, 1), 2: (0, 1)}  # return and decisions
+    for _ in range(steps):
+        records = [record(0, reward=1)]
+        for id, (earned, decisions) in so_far.items():
+            while rng.random() < 0.3:
+                records.append(record(id, reward=(reward := rng.integers(99)), done=True))
+                ledger.append((earned + reward, decisions))
+                earned = decisions = 0
+            records.append(record(id, reward=(reward := rng.integers(99))))
+            so_far[id] = earned + reward, decisions + 1
+        requests.append(request(A=records))
+    assert any(decisions == 0 for _, decisions in ledger)
+    return [*requests, request(A=[record(0)])], sorted(ledger)
+
+
+def test_pettingzoo_shows_every_episode_and_reward(unity):
+    requests, ledger = busy_scene()
+    env, _ = unity(*requests, factory=mate.parallel_env)
+    env.reset()
+    returns, ended = collections.Counter(), []
+    for _ in range(200):
+        assert not {*env.agents} & {*ended}
+        assert {*env.agents} <= {*env.possible_agents}
+        _, rewards, terminated, _, _ = env.step(
+            {a: env.action_space(a).sample() for a in env.agents}
+        )
+        returns.update(rewards)
+        ended += [name for name in terminated if terminated[name]]
+    assert sorted(returns[name] for name in ended) == [earned for earned, _ in ledger]
+    assert returns["A_0"] == 40
+
+
+def test_aec_shows_every_episode_and_reward(unity):
+    requests, ledger = busy_scene()
+    env, _ = unity(*requests, factory=mate.aec_env)
+    env.reset()
+    returns, ended = collections.Counter(), []
+    for name in env.agent_iter(900):
+        _, reward, terminated, _, _ = env.last()
+        returns[name] += reward
+        ended += [name] * terminated
+        env.step(None if terminated else [0])
+    assert sorted(returns[name] for name in ended) == [earned for earned, _ in ledger]
+
+
+@pytest.mark.parametrize("builds", [1, 2])
+def test_sb3_shows_every_episode_with_its_own_rewards_and_length(unity, builds):
+    requests, ledger = busy_scene()
+    env, _ = unity(*requests, factory=mate.make_sb3, num_envs=builds)
+    env.reset()
+    returns, episodes = np.zeros(env.num_envs), []
+    for _ in range(100):
+        _, rewards, dones, infos = env.step(np.zeros((env.num_envs, 1)))
+        returns += rewards
+        for row in np.flatnonzero(dones):
+            episodes.append((infos[row]["episode"]["r"], infos[row]["episode"]["l"]))
+            assert episodes[-1][0] == returns[row]
+            returns[row] = 0
+    assert sorted(episodes) == sorted(ledger * builds)
+
+
+def sampler_seeds(answer):
+    items = [
+        side_channels.Items(data) for _, data in side_channels.frames(answer.step.side_channel)
+    ]
+    return [(each.text(), each.integer(), each.integer())[-1] for each in items]
+
+
+def test_each_sampler_has_a_seed_of_its_own_each_time(unity):
+    parameters = {"mass": (1, 2), "size": (1, 2)}
+    env, stand_in = unity(*[request(A, A=[record(0)])] * 5, parameters=parameters)
+    for _ in range(2):
+        env.reset(options={"parameters": parameters})
+    env.reset()  # the options held for one reset, so the lasting samplers are sent again
+    seeds = [seed for answer in stand_in.answers()[1:5] for seed in sampler_seeds(answer)]
+    assert len({*seeds}) == len(seeds) == 8
+
+
+def test_a_build_without_samplers_gets_new_draws_at_each_reset(unity):
+    build = {"version": "API-11"}
+    env, stand_in = unity(*[GOOD] * 4, build=build, parameters={"mass": (1, 2), "size": (1, 2)})
+    env.reset()
+    env.reset()
+    draws = [
+        v for each in stand_in.answers()[1:4] for v in each.step.old_parameters.values.values()
+    ]
+    assert len({*draws}) == 6
 
 
 @pytest.mark.parametrize(
@@ -251,8 +344,11 @@ def test_images_have_one_layout_from_any_release(unity, first, hint, package):
 
 
 def test_the_seed_of_make_sb3_reaches_the_build(unity):
-    _, stand_in = unity(request(A, A=[record(0)]), factory=mate.make_sb3, seed=7)
-    assert stand_in.answers()[0].welcome.seed == 7
+    env, stand_in = unity(request(A, A=[record(0)]), factory=mate.make_sb3, seed=7, num_envs=2)
+    seeds = [answer.welcome.seed for answer in stand_in.answers() if answer.HasField("welcome")]
+    assert seeds == [build.seed for build in env.get_attr("builds")[0]]
+    assert seeds[0] == 7
+    assert seeds[1] > 1000
 
 
 def test_side_channels_go_both_ways(unity):
@@ -282,9 +378,10 @@ def test_side_channels_go_both_ways(unity):
         pb.RESET,
         pb.RESET,
     )
+    seed = int.from_bytes(first.step.side_channel[-16:-12], "little")
     assert first.step.side_channel == side_channels.engine_frame(
         "time_scale", 20
-    ) + side_channels.parameter_frame("mass", mate.Uniform(1, 2), 4)
+    ) + side_channels.parameter_frame("mass", mate.Uniform(1, 2), seed)
     assert second.step.side_channel == side_channels.parameter_frame("size", mate.Uniform(3, 3), 4)
     assert next(side_channels.frames(step.step.side_channel)) == (channel, b"ping")
 

@@ -1,18 +1,24 @@
-"""What every adapter does with a batch: step it, and restart the worlds that ended."""
+"""What every adapter does with a batch: step it, restart worlds, and pass on users' calls."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from mate_like.core.arrays import Array
+import numpy as np
+
+from mate_like.core.arrays import Array, take
+from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart
+from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
 from mate_like.wrappers.base import Env, as_layer
 
 
 class Batch:
     def __init__(self, env: Env, wanted: Wanted = frozenset()) -> None:
+        self.env, self.wanted = env, wanted
         self.top: Layer = as_layer(env)
-        self.core, self.wanted = self.top.core, wanted
+        self.core = self.top.core
 
     def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> Frame:
         return self.top.begin(self.core.request(seed, options), self.wanted)
@@ -20,9 +26,69 @@ class Batch:
     def restart(self, worlds: Array) -> Frame:
         return self.top.begin(Restart(worlds), self.wanted)
 
-    def step(self, action: Any) -> Frame:
+    def step(self, action: Any, paused: Array | None = None) -> Frame:
+        """`paused` marks worlds that sit this step out, which needs `top.can_pause`."""
         top = self.top
         if top not in self.core.served:
             top.check_started()
             self.core.serve(top, self.wanted, only=False)
-        return top.advance(top.presenter.read(action))
+        actions = top.presenter.read(action)
+        if paused is None:
+            return top.play(actions)
+        self.core.activity.paused = paused
+        try:
+            return top.play(actions)
+        finally:
+            self.core.activity.paused = None
+
+    def refuse_finished_agents(self, library: str) -> None:
+        """For adapters with a row for each agent, which have no way to leave a row out."""
+        view, (team,) = self.top.view, self.top.view.teams
+        ends_apart = view.game.teams[team.index].individual_ends and not view.game.endless
+        several = view.seat != "agent" and team.size > 1
+        if ends_apart and several and self.core.done_condition == "all":
+            raise ConfigError(
+                f"Under done_condition='all' a finished {team.name} waits for the others, and "
+                f"{library} would learn from its idle row. Use done_condition='any', a seat for "
+                "one agent (such as Racetrack-v0 with opponent=), parallel_env or make_torchrl."
+            )
+
+    # The worlds are one environment, which these show as many.
+
+    def is_per_world(self, name: str) -> bool:
+        return any(name in layer.PER_WORLD for layer in self.top.layers())
+
+    def by_world(self, name: str, value: Any) -> list[Any]:
+        """Each world's own part of an attribute, or of what a method has returned."""
+        worlds = range(self.core.num_worlds)
+        if self.is_per_world(name) and isinstance(value, np.ndarray | tuple | dict):
+            return [take(value, world) for world in worlds]
+        return [value for _ in worlds]
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        """Call a method once, and give each world's part of the answer."""
+        if name in ("reset", "step"):
+            raise ConfigError(f"Call the vector environment's own {name}, which tracks episodes.")
+        if name == "render" and self.core.render_mode != "human":
+            return [self.top.render(world) for world in range(self.core.num_worlds)]
+        return self.by_world(name, self.env.get_wrapper_attr(name)(*args, **kwargs))
+
+
+class Controls:
+    """The methods that every adapter has, for curricula and self-play."""
+
+    batch: Batch
+
+    def set_opponent(self, agent: Any) -> None:
+        """Seat another opponent: an agent, its name or a file. New episodes meet it."""
+        if not self.batch.env.has_wrapper_attr("set_opponent"):
+            raise ConfigError("You play every team here. Give team=, or take an id with a seat.")
+        self.batch.env.get_wrapper_attr("set_opponent")(agent)
+
+    def set_parameters(self, parameters: Mapping[str, Any]) -> None:
+        """Give each new episode these numbers, or draws from these samplers."""
+        self.batch.core.set_parameters(parameters)
+
+    def set_phase(self, phase: RunPhase | str) -> None:
+        """Switch to the heat-up, train or test phase."""
+        self.batch.core.set_phase(phase)

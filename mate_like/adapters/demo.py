@@ -1,7 +1,7 @@
 """Records what one scripted agent sees and does, as an ML-Agents demonstration."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def record_demo(
     env: Env,
     agents: Mapping[str, Any],
     team: str | None,
-    seeds: range,
+    seeds: Iterable[int],
 ) -> None:
     """The first agent of `team`, with actions in ±1 as `unity-player` takes them."""
     recorder = _Recorder(env, team)

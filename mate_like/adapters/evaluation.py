@@ -2,50 +2,91 @@
 
 import math
 import statistics
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mate_like.core.arrays import Array
+from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
-from mate_like.core.layer import Layer, Restart
+from mate_like.core.layer import Restart
+from mate_like.core.randomness import spread_seeds
+from mate_like.core.spec import Summary
+from mate_like.core.totals import EpisodeTotals
+from mate_like.wrappers.seats import Spectator
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`episodes` maps `length`, `<team>_return` and the game's metrics to a value per episode."""
+    """The results of whole episodes. Each array has a row for each episode.
+
+    Attributes:
+        episodes: `length`, `<team>_return` and the game's metrics, by name.
+        seeds: Each episode's own seed, with which `watch` or `reset` plays it again.
+        candidates: For each team that a mixture played, which of its candidates did.
+    """
 
     episodes: dict[str, Array]
+    seeds: Array = field(default_factory=lambda: np.empty(0, np.uint64))
+    candidates: dict[str, Array] = field(default_factory=dict)
 
-    def mean(self, name: str) -> float:
-        return float(self.episodes[name].mean())
+    def _values(self, name: str) -> Array:
+        return self.episodes[one_of("result", name, self.episodes)]
 
-    def stderr(self, name: str) -> float:
+    def mean(self, name: str) -> Any:
+        """The mean over episodes: a float, or an array for a metric that has a shape."""
+        return _plain(self._values(name).mean(axis=0))
+
+    def stderr(self, name: str) -> Any:
         """The standard error of the mean; NaN for one episode."""
-        values = self.episodes[name]
-        return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.nan
+        values = self._values(name)
+        if len(values) < 2:
+            return _plain(np.full(values.shape[1:], math.nan))
+        return _plain(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
 
-    def interval(self, name: str) -> float:
+    def interval(self, name: str) -> Any:
         """Half the width of the mean's 95% confidence interval, by Student's t."""
-        return _t_quantile(len(self.episodes[name]) - 1) * self.stderr(name)
+        return _t_quantile(len(self._values(name)) - 1) * self.stderr(name)
 
     def summary(self) -> dict[str, dict[str, float]]:
-        return {
-            name: {
+        """The `mean`, `stderr` and `ci95` of each result, or of each `name[i]` of a shaped one."""
+        return dict(self._figures())
+
+    def _figures(self) -> Iterator[tuple[str, dict[str, float]]]:
+        for name, values in self.episodes.items():
+            figures = {
                 "mean": self.mean(name),
                 "stderr": self.stderr(name),
                 "ci95": self.interval(name),
             }
-            for name in self.episodes
-        }
+            for place in np.ndindex(values.shape[1:]):
+                label = f"{name}{list(place)}" if place else name
+                yield label, {key: np.asarray(each).item(place) for key, each in figures.items()}
 
     def __str__(self) -> str:
-        lines = (
-            f"{name}: {self.mean(name):.4g} ± {self.interval(name):.2g}" for name in self.episodes
+        return "\n".join(
+            f"{name}: {figures['mean']:.4g} ± {figures['ci95']:.2g}"
+            for name, figures in self._figures()
         )
-        return "\n".join(lines)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Evaluation"]) -> "Evaluation":
+        """The episodes of several evaluations, one after another."""
+        first = parts[0]
+        return cls(
+            {name: np.concatenate([p.episodes[name] for p in parts]) for name in first.episodes},
+            np.concatenate([part.seeds for part in parts]),
+            {
+                name: np.concatenate([p.candidates[name] for p in parts])
+                for name in first.candidates
+            },
+        )
+
+
+def _plain(values: Array) -> Any:
+    return values if values.ndim else float(values)
 
 
 def _t_quantile(freedom: int) -> float:
@@ -57,10 +98,17 @@ def _t_quantile(freedom: int) -> float:
     return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
 
 
+def episode_seeds(seed: int, episodes: int) -> Array:
+    """The seeds of an evaluation. The first is `seed` itself, and other seeds share none."""
+    seeds = spread_seeds(seed, episodes, "evaluate")
+    seeds[0] = seed % 2**64
+    return seeds
+
+
 def play_episodes(
-    env: Layer, episodes: int, seed: int, watch: Callable[[int], None] | None = None
+    env: Spectator, seeds: Array, watch: Callable[[int], None] | None = None
 ) -> Evaluation:
-    """Play the first episodes of `seed`, `seed + 1`, ... in a batch whose teams are all scripted.
+    """Play the first episode of each seed, in a batch whose teams are all scripted.
 
     `watch` is called after each step with the number of episodes finished.
     """
@@ -68,42 +116,44 @@ def play_episodes(
     if game.endless:
         raise ConfigError("evaluate needs whole episodes, and in this game each agent has its own.")
     returns = [f"{team.name}_return" for team in game.teams]
-    summaries: Mapping[str, Any] = {name: field.summary for name, field in game.info.items()}
-    results = {name: np.zeros(episodes) for name in ["length", *returns, *game.info]}
-    totals = {name: np.zeros(num_worlds) for name in results}
-    playing = np.arange(num_worlds)  # each world's episode
-    active = np.ones(num_worlds, bool)
-    env.begin(Restart(playing.copy(), range(seed, seed + num_worlds)))
+    summaries: dict[str, Summary] = dict.fromkeys(returns, "sum")
+    results: dict[str, Array] = {"length": np.zeros(len(seeds), np.int64)}
+    results |= {name: np.zeros(len(seeds)) for name in returns}
+    for name, metric in game.info.items():
+        summaries[name] = metric.summary
+        is_whole = "int" in metric.dtype and metric.summary != "mean"
+        results[name] = np.zeros((len(seeds), *metric.shape), np.int64 if is_whole else float)
+    totals = EpisodeTotals(summaries, num_worlds)
+    candidates: dict[str, Array] = {}
+    playing = np.full(num_worlds, -1)  # each world's episode
+
+    def begin(worlds: Array, first: int) -> None:
+        playing[worlds] = episodes = np.arange(first, first + len(worlds))
+        env.begin(Restart(worlds, seeds[episodes].tolist()))
+        totals.clear(worlds)
+        for team, chosen in env.candidates.items():
+            candidates.setdefault(team, np.zeros(len(seeds), np.int64))[episodes] = chosen[worlds]
+
+    begin(np.arange(num_worlds), 0)
     begun, finished = num_worlds, 0
-    while finished < episodes:
-        frame = env.advance([None] * len(game.teams))
-        totals["length"] += 1
+    while finished < len(seeds):
+        before = env.core.activity.over
+        frame = env.play([None] * len(game.teams))
+        values = dict(frame.info)
         for name, part in zip(returns, frame.teams, strict=True):
-            totals[name] += part.reward if part.reward.ndim == 1 else _mean_by_world(part.reward)
-        for name, summary in summaries.items():
-            if summary != "last":
-                totals[name] += frame.info[name]
-        if len(ended := (frame.over & active).nonzero()[0]):
-            for name, total in totals.items():
-                values = (frame.info[name] if summaries.get(name) == "last" else total)[ended]
-                steps = totals["length"][ended] if summaries.get(name) == "mean" else 1
-                results[name][playing[ended]] = values / steps
+            values[name] = part.reward if part.reward.ndim == 1 else _mean_by_world(part.reward)
+        totals.add(values, frame.steps)
+        if len(ended := (frame.over > before).nonzero()[0]):
+            outcomes = totals.of(ended, values) | {"length": totals.steps[ended]}
+            for name, column in results.items():
+                column[playing[ended]] = outcomes[name]
             finished += len(ended)
-            again = ended[: episodes - begun]
-            active[ended[len(again) :]] = False
-            if len(again):
-                playing[again] = range(begun, begun + len(again))
-                env.begin(Restart(again, range(seed + begun, seed + begun + len(again))))
+            if len(again := ended[: len(seeds) - begun]):
+                begin(again, begun)
                 begun += len(again)
-                for total in totals.values():
-                    total[again] = 0
-        if env.core.render_mode == "human":
-            env.render()
         if watch is not None:
             watch(finished)
-    dtypes = {"length": "int64"} | {name: field.dtype for name, field in game.info.items()}
-    whole = {name for name in dtypes if "int" in dtypes[name] and summaries.get(name) != "mean"}
-    return Evaluation({k: v.astype(np.int64) if k in whole else v for k, v in results.items()})
+    return Evaluation(results, seeds, candidates)
 
 
 def _mean_by_world(rewards: Array) -> Array:

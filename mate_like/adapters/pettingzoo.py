@@ -1,23 +1,27 @@
 """A PettingZoo environment for all the agents that the user plays."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
 from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec_wrapper
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
-from mate_like.adapters.batch import Batch
+from mate_like.adapters.batch import Batch, Controls
 from mate_like.core.arrays import Tree, idle_action, map_tree, take
 from mate_like.core.errors import ActionError, ResetNeededError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info, agent_infos, sampling_mask
+from mate_like.core.infos import Info, agent_infos, own_extras, sampling_mask
 from mate_like.core.view import TeamView
 from mate_like.wrappers.base import Env
 
 ByAgent = dict[str, Any]
+Results = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 
 
-class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
+class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[misc]
     """Agents are named `camera_0`, `target_3`; that of a single seat is always number 0.
 
     Infos are numeric and have the same keys throughout, so they leave messages out.
@@ -26,6 +30,7 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
     def __init__(self, env: Env) -> None:
         self.env, self.batch = env, Batch(env)
         self.view = view = self.batch.top.view
+        self.batch.core.spaces_fixed_by = "PettingZoo"
         self.alone = view.seat == "agent"
         self.teams = [
             (team, [f"{team.name}_{index}" for index in range(1 if self.alone else team.size)])
@@ -48,54 +53,76 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
+    @property
+    def max_cycles(self) -> Any:
+        """The game's `max_episode_steps`. A `reset` must follow an assignment."""
+        return self.batch.core.game.config.get("max_episode_steps")
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        if self.max_cycles not in (None, steps):  # PettingZoo's tests assign it in any game
+            self.batch.top.load_config(max_episode_steps=steps)
+            self.agents = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if (
+            "state_space" in vars(self)
+            and name not in vars(self)
+            and self.batch.top.is_setting(name)
+        ):
+            self.env.set_wrapper_attr(name, value)
+        else:
+            super().__setattr__(name, value)
+
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        frame = self.batch.reset(seed, options)
-        self.agents = [] if self.view.game.endless else self.possible_agents.copy()
-        self.unborn = {*self.possible_agents} - {*self.agents}
-        observations, _, _, _, infos = self._show(frame)
+        observations, _, _, _, infos = self._by_slot(self.batch.reset(seed, options))
+        self.agents = self.possible_agents.copy()
         return observations, infos
 
-    def step(
-        self, actions: Mapping[str, Any]
-    ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+    def step(self, actions: Mapping[str, Any]) -> Results:
+        self._check(actions)
+        results = self._by_slot(self._advance(actions, self.agents))
+        if len(self.agents) < len(self.possible_agents):
+            results = tuple({name: result[name] for name in self.agents} for result in results)  # type: ignore[assignment]
+        _, _, terminated, truncated, _ = results
+        if True in terminated.values() or True in truncated.values():
+            self.agents = [
+                name for name in self.agents if not (terminated[name] or truncated[name])
+            ]
+        return results
+
+    def _check(self, actions: Mapping[str, Any]) -> None:
         if not self.agents:
             raise ResetNeededError("No agent is playing: call reset() first.")
-        parts = [self._joint_action(team, names, actions) for team, names in self.teams]
-        return self._show(self.batch.step(parts if self.view.seat == "everyone" else parts[0]))
+        if len(actions) > len(self.agents) and (unknown := {*actions} - {*self.possible_agents}):
+            raise ActionError(f"There is no agent {', '.join(sorted(map(repr, unknown)))}.")
 
-    def _joint_action(self, team: TeamView, names: list[str], actions: Mapping[str, Any]) -> Tree:
+    def _advance(self, actions: Mapping[str, Any], playing: Collection[str]) -> Frame:
+        parts = [self._joint_action(team, names, actions, playing) for team, names in self.teams]
+        return self.batch.step(parts if self.view.seat == "everyone" else parts[0])
+
+    def _joint_action(
+        self, team: TeamView, names: list[str], actions: Mapping[str, Any], playing: Collection[str]
+    ) -> Tree:
         try:
             rows = [actions[name] for name in names]
         except KeyError:
-            if missing := [name for name in names if name in self.agents and name not in actions]:
+            if missing := [name for name in names if name in playing and name not in actions]:
                 raise ActionError(f"No action for {', '.join(missing)}.") from None
             rows = [
-                actions[name] if name in self.agents else idle_action(team.action_space)
+                actions[name] if name in playing else idle_action(team.action_space)
                 for name in names
             ]
         if self.alone:
             return rows[0]
         return map_tree(lambda *leaves: leaves, *rows) if rows and type(rows[0]) is dict else rows
 
-    def _show(self, frame: Frame) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        results: Any = {}, {}, {}, {}, {}
+    def _by_slot(self, frame: Frame) -> Results:
+        results: Results = {}, {}, {}, {}, {}
         for team, names in self.teams:
             for result, values in zip(results, self._columns(frame, team), strict=True):
                 result.update(zip(names, values))  # noqa: B905 - the keyword is slow
-        if self.unborn:  # slots that get their first agent
-            born = {name for name in self.unborn if results[4][name].get("present", True)}
-            self.agents += [name for name in self.possible_agents if name in born]
-            self.unborn -= born
-        if len(self.agents) < len(self.possible_agents):
-            results = tuple({name: result[name] for name in self.agents} for result in results)
-        _, _, terminated, truncated, _ = results
-        if True in terminated.values() or True in truncated.values():
-            self.agents = [
-                name for name in self.agents if not (terminated[name] or truncated[name])
-            ]
-        if self.render_mode == "human":
-            self.render()
-        return results  # type: ignore[no-any-return]
+        return results
 
     def _columns(self, frame: Frame, team: TeamView) -> list[Any]:
         """Observations, rewards, terminations, truncations and infos, each by agent."""
@@ -110,6 +137,14 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         if "action_mask" in part.info:
             for info in infos:
                 info["action_mask"] = sampling_mask(team.action_space, info["action_mask"])
+        if frame.extras:
+            extras = {
+                k: v
+                for k, v in frame.extras.items()
+                if k != team.name or self.view.seat != "everyone"
+            }
+            for index, info in enumerate(infos):
+                info.update(own_extras(extras, None, (index, size)))
         rows = part.observation
         if isinstance(rows, dict):
             rows = [[take(rows, (0, row)) for row in range(1 if self.alone else size)]]
@@ -125,3 +160,91 @@ class ParallelAdapter(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
 
     def close(self) -> None:
         self.env.close()
+
+
+class EndlessParallelAdapter(ParallelAdapter):
+    """For games such as Unity's, whose slots hold one episode after another.
+
+    A PettingZoo agent never returns, so each episode has a name of its own: of `size` slots,
+    slot i holds `Team_i`, then `Team_{i + size}`, and so on. `possible_agents` has the first name
+    of each slot, and those in the latest step.
+    """
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.first_names = self.possible_agents.copy()
+        self.sizes = {team.name: len(names) for team, names in self.teams}
+
+    def _slot_of(self, agent: str) -> str:
+        team, _, number = agent.rpartition("_")
+        return f"{team}_{int(number) % self.sizes[team]}"
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[self._slot_of(agent)]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[self._slot_of(agent)]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+        frame = self.batch.reset(seed, options)
+        self.occupants: dict[str, str] = {}  # by slot
+        self.episodes = dict.fromkeys(self.first_names, 0)  # begun in each slot
+        # An agent that ends before its first decision joins for one step. These are its results.
+        self.farewells: dict[str, list[Any]] = {}
+        self.agents = []
+        observations, _, _, _, infos = self._results(frame, {})
+        return observations, infos
+
+    def step(self, actions: Mapping[str, Any]) -> Results:
+        self._check(actions)
+        if missing := [name for name in self.occupants.values() if name not in actions]:
+            raise ActionError(f"No action for {', '.join(missing)}.")
+        by_slot = {slot: actions[name] for slot, name in self.occupants.items()}
+        frame = self._advance(by_slot, by_slot)
+        leaving, self.farewells = self.farewells, {}
+        return self._results(frame, leaving)
+
+    def _results(self, frame: Frame, rows: dict[str, list[Any]]) -> Results:
+        self._note(frame, rows)
+        while not (self.occupants or self.farewells):  # an empty `agents` would mean the end
+            self._note(self._advance({}, ()), rows)
+        self.agents = [*self.occupants.values(), *self.farewells]
+        self.possible_agents[:] = dict.fromkeys([*self.first_names, *rows])
+        observations, rewards, terminated, truncated, infos = (
+            {name: row[column] for name, row in rows.items()} for column in range(5)
+        )
+        return observations, rewards, terminated, truncated, infos
+
+    def _note(self, frame: Frame, rows: dict[str, list[Any]]) -> None:
+        columns = self._by_slot(frame)
+        starting: dict[str, bool] = {}
+        for team, names in self.teams:
+            flags = np.asarray(frame.teams[team.index].starting)
+            starting.update(zip(names, frame.own_rows(flags)[0], strict=True))
+        for slot in self.first_names:
+            row = observation, _, terminated, truncated, info = [each[slot] for each in columns]
+            if slot in self.occupants:
+                rows[self.occupants[slot]] = row
+                if terminated or truncated:
+                    del self.occupants[slot]
+            elif starting[slot]:
+                name = self._next_name(slot)
+                if terminated or truncated:
+                    self.farewells[name] = row
+                    rows[name] = [copy.deepcopy(observation), 0.0, False, False, dict(info)]
+                else:
+                    self.occupants[slot], rows[name] = name, row
+
+    def _next_name(self, slot: str) -> str:
+        team, _, number = slot.rpartition("_")
+        name = f"{team}_{int(number) + self.sizes[team] * self.episodes[slot]}"
+        self.episodes[slot] += 1
+        return name
+
+
+class AECAdapter(Controls, OrderEnforcingWrapper):  # type: ignore[misc]
+    """The same agents, acting one after another."""
+
+    def __init__(self, env: ParallelAdapter) -> None:
+        super().__init__(parallel_to_aec_wrapper(env))
+        self.batch = env.batch

@@ -7,9 +7,8 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from mate_like.adapters.evaluation import Evaluation
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, import_extra
 
 
@@ -42,12 +41,11 @@ def _refusing_socket() -> socket.socket:
 
 def evaluate_on_ray(
     address: str,
-    play: Callable[[int, int], Evaluation],
-    episodes: int,
-    seed: int,
+    play: Callable[[Array], Evaluation],
+    seeds: Array,
     progress: Callable[[int], None] | None,
 ) -> Evaluation:
-    """`play(episodes, seed)` runs in the workers. A connection that is open already is used."""
+    """`play(seeds)` runs in the workers. A connection that is open already is used."""
     ray: Any = import_extra("ray", "ray")
     ours = not ray.is_initialized()
     if ours and address == "local":
@@ -58,22 +56,21 @@ def evaluate_on_ray(
         except (ConnectionError, ValueError) as error:
             raise ConfigError(f"Cannot reach Ray at {address!r}: {error}") from error
     try:
+        episodes = len(seeds)
         parts = min(episodes, 2 * max(1, int(ray.cluster_resources().get("CPU", 1))))
         edges = [episodes * part // parts for part in range(parts + 1)]
         task, shared = ray.remote(_call), ray.put(play)
-        tasks = [task.remote(shared, b - a, seed + a) for a, b in itertools.pairwise(edges)]
+        tasks = [task.remote(shared, seeds[a:b]) for a, b in itertools.pairwise(edges)]
         results = []
         for reference, finished in zip(tasks, edges[1:], strict=True):
-            results.append(ray.get(reference).episodes)
+            results.append(ray.get(reference))
             if progress is not None:
                 progress(finished)
     finally:
         if ours:
             ray.shutdown()
-    return Evaluation(
-        {name: np.concatenate([each[name] for each in results]) for name in results[0]}
-    )
+    return Evaluation.joined(results)
 
 
-def _call(play: Callable[[int, int], Evaluation], episodes: int, seed: int) -> Evaluation:
-    return play(episodes, seed)
+def _call(play: Callable[[Array], Evaluation], seeds: Array) -> Evaluation:
+    return play(seeds)

@@ -1,29 +1,36 @@
 """A native Stable-Baselines3 `VecEnv`, with one row for each agent that the user plays."""
 
+import secrets
 import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from mate_like.adapters.batch import Batch
+from mate_like.adapters.batch import Batch, Controls
 from mate_like.core.arrays import Array, Tree, map_tree, per_agent, take
+from mate_like.core.checks import whole_number
 from mate_like.core.errors import ActionError, ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info
+from mate_like.core.infos import Info, own_extras
+from mate_like.core.randomness import spread_seeds
+from mate_like.core.totals import EpisodeTotals
 from mate_like.wrappers.base import Env
 
+_RETURN = "episode"  # among the totals, under a name that no entry of `info` can keep
 
-class SB3Adapter(VecEnv):
+
+class SB3Adapter(Controls, VecEnv):
     """Row `world * agents + index` is one agent, so that one policy learns from them all.
 
     Continuous and discrete actions together are one Box, with a score for each choice.
-    A row whose agent need not act keeps its observation, and its action is ignored.
-    An info is empty but at an episode's end, where it holds `episode` (`r`, `l`, `t`), the
-    game's metrics, `terminal_observation` and `TimeLimit.truncated`.
+    At an episode's end a row's info has `episode` (`r`, `l`, `t`), `terminal_observation`,
+    `TimeLimit.truncated`, the episode's `seed`, and each entry of the environment's `info`
+    over the whole episode: a rate's mean, a reward's sum, or else the last value.
     """
 
     def __init__(self, env: Env) -> None:
@@ -34,105 +41,135 @@ class SB3Adapter(VecEnv):
                 "Stable-Baselines3 trains one team. Take an id with a seat, such as "
                 "'MATE-MultiCamera-v0', or add a seat to `wrappers`."
             )
+        self.batch.refuse_finished_agents("Stable-Baselines3")
+        self.batch.core.spaces_fixed_by = "Stable-Baselines3"
         self.team = team = view.teams[0]
         self.own_ends = view.game.teams[team.index].individual_ends
         self.alone = view.seat == "agent"
         self.shape = self.batch.core.num_worlds, 1 if self.alone else team.size
-        self.returns = np.zeros(self.shape)
-        self.lengths = np.zeros(self.shape, np.int64)
-        self.carried = np.zeros(self.shape)  # earned in an episode that the rows have yet to show
-        self.finished = np.zeros(self.shape, bool)  # ended before their world
+        self.lengths = np.zeros(self.shape, np.int64)  # in decisions
         self.started_at = time.time()
+        self.next_seeds: list[int] | None = None
         self.is_hybrid = isinstance(team.action_space, spaces.Dict)
         flat = spaces.Box(-1, 1, (spaces.flatdim(team.action_space),)) if self.is_hybrid else None
-        super().__init__(self.returns.size, team.observation_space, flat or team.action_space)
+        super().__init__(self.lengths.size, team.observation_space, flat or team.action_space)
         self.metadata = dict(env.metadata)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """World i gets `seed + i` at the next reset."""
-        first = super().seed(seed)[0]
-        return [(first or 0) + row // self.shape[1] for row in range(self.num_envs)]
+        """Seed the next reset, and return each row's world's seed. Other seeds share no world."""
+        seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
+        self.next_seeds = spread_seeds(seed, self.shape[0], "train").tolist()
+        return [each for each in self.next_seeds for _ in range(self.shape[1])]
+
+    def set_options(self, options: list[Info] | Info | None = None) -> None:
+        """The options of the next reset, which all worlds share."""
+        several = options if isinstance(options, list) else []
+        if not all(data_equivalence(each, several[0], exact=True) for each in several):
+            raise ConfigError("All rows share their options. A state may have a row per world.")
+        super().set_options(options)
 
     def reset(self) -> Any:
-        frame = self.batch.reset(self._seeds[0], self._options[0])
-        self._reset_seeds()
+        self.latest = self.batch.reset(self.next_seeds, self._options[0])
+        self.next_seeds = None
         self._reset_options()
-        self.returns[:] = self.lengths[:] = self.carried[:] = 0
-        self.finished[:] = False
-        return self._rows(frame.teams[self.team.index].observation)
+        self.lengths[:] = 0
+        self._start_totals(self.shape[0])
+        return self._rows(self.latest)
+
+    def _start_totals(self, count: int) -> None:
+        self.totals = EpisodeTotals({**self.batch.top.view.summaries, _RETURN: "sum"}, count)
 
     def step_async(self, actions: Array) -> None:
         self.actions = np.asarray(actions)
 
     def step_wait(self) -> tuple[Any, Array, Array, list[Info]]:
+        frame = self.batch.step(self._joint_action())
+        part, infos = frame.teams[self.team.index], self._infos(frame)
+        values = {**frame.info, **part.info, _RETURN: part.reward}
+        self.totals.add(values, frame.steps)
+        self.lengths += 1 if part.acting is None else self._acting(self.latest)
+        rewards = self._own(frame, part.reward).astype(np.float32).ravel()
+        ended = frame.over
+        if self.own_ends:
+            ended = ended | self._own(frame, part.terminated | part.truncated).all(axis=1)  # type: ignore[operator]
+        if np.count_nonzero(ended):
+            worlds = ended.nonzero()[0]
+            self._report_worlds(frame, worlds, self.totals.of(worlds, values), infos)
+            self.totals.clear(worlds)
+            self.lengths[worlds] = 0
+            frame.begin(worlds, self.batch.restart(worlds))
+        self.latest = frame
+        return self._rows(frame), rewards, ended.repeat(self.shape[1]), infos
+
+    def _joint_action(self) -> Any:
         actions, expected = self.actions, (self.num_envs, *(self.action_space.shape or ()))
         if actions.shape != expected:
             name = self.team.name
             raise ActionError(f"Bad {name} action: expected shape {expected}, got {actions.shape}.")
         joint = actions if self.alone else actions.reshape(*self.shape, *expected[1:])
         joint = _unflattened(self.team.action_space, joint) if self.is_hybrid else joint
-        action = (joint,) if self.batch.top.view.seat == "everyone" else joint
-        infos: list[Info] = [{} for _ in range(self.num_envs)]
-        frame = self.batch.step(action)
-        rewards, dones = self._settle(frame, infos)
-        if self.batch.core.game.endless:
-            frame = self._until_next_decision(frame, action, rewards, dones, infos)
-        elif len(worlds := frame.over.nonzero()[0]):
-            frame.begin(worlds, self.batch.restart(worlds))
-            self.returns[worlds] = self.lengths[worlds] = self.finished[worlds] = 0
-        observation = self._rows(frame.teams[self.team.index].observation)
-        return observation, rewards.astype(np.float32).ravel(), dones.ravel(), infos
+        return (joint,) if self.batch.top.view.seat == "everyone" else joint
 
     def _own(self, frame: Frame, values: Array) -> Array:
+        """`(worlds, rows, ...)` from a team's values."""
         return per_agent(values, self.shape[1]) if values.ndim == 1 else frame.own_rows(values)
 
-    def _settle(self, frame: Frame, infos: list[Info]) -> tuple[Array, Array]:
-        """Each row's reward and done flag, with the reports of the episodes that have ended."""
-        part = frame.teams[self.team.index]
-        rewards, dones = self._own(frame, part.reward), self._own(frame, frame.over)
-        ends: Any = part if self.own_ends else frame
-        if self.own_ends:
-            dones = dones | self._own(frame, ends.terminated | ends.truncated)
-        self.returns += rewards
-        self.lengths += 1 if part.acting is None else self._own(frame, part.acting) | dones
-        if np.count_nonzero(dones):
-            self._report(frame, dones & ~self.finished, self._own(frame, ends.terminated), infos)
-            self.returns[dones] = self.lengths[dones] = 0
-            self.finished |= dones & (not self.batch.core.game.endless)
-        return rewards, dones
+    def _acting(self, frame: Frame) -> Array:
+        return self._own(frame, frame.teams[self.team.index].acting)  # type: ignore[arg-type]
 
-    def _report(self, frame: Frame, ended: Array, terminated: Array, infos: list[Info]) -> None:
+    def _rows(self, frame: Frame) -> Any:
         observation = frame.teams[self.team.index].observation
-        seconds = round(time.time() - self.started_at, 6)
-        for place in map(tuple, np.argwhere(ended).tolist()):
-            world, agent = place
-            infos[world * self.shape[1] + agent] = {
-                **{name: frame.info[name][world].tolist() for name in self.batch.core.game.info},
-                "episode": {
-                    "r": self.returns.item(place),
-                    "l": self.lengths.item(place),
-                    "t": seconds,
-                },
-                "terminal_observation": map_tree(np.copy, take(observation, place)),
-                "TimeLimit.truncated": not terminated[place],
-            }
-
-    def _until_next_decision(
-        self, frame: Frame, action: Any, rewards: Array, dones: Array, infos: list[Info]
-    ) -> Frame:
-        """Step past frames in which no row has to act, such as those that only end episodes."""
-        rewards += self.carried
-        self.carried[:] = 0
-        while not self._own(frame, frame.teams[self.team.index].acting).any():  # type: ignore[arg-type]
-            frame = self.batch.step(action)
-            more, ending = self._settle(frame, infos)
-            self.carried += more * dones
-            rewards += more * ~dones
-            dones |= ending
-        return frame
-
-    def _rows(self, observation: Tree) -> Any:
+        if type(observation) is np.ndarray:
+            return observation.reshape(self.num_envs, *observation.shape[2:])
         return map_tree(lambda array: array.reshape(self.num_envs, *array.shape[2:]), observation)
+
+    def _infos(self, frame: Frame) -> list[Info]:
+        """Empty, unless other people's wrappers have added something."""
+        if not frame.extras:
+            return [{} for _ in range(self.num_envs)]
+        worlds, agents = self.shape
+        return [
+            own_extras(frame.extras, (world, worlds), (agent, agents))
+            for world, agent in np.ndindex(self.shape)
+        ]
+
+    def _report_worlds(
+        self, frame: Frame, worlds: Array, totals: dict[str, Array], infos: list[Info]
+    ) -> None:
+        seeds = self.batch.core.seeds[worlds].tolist()
+        mixtures = getattr(self.batch.top, "episode_candidates", {})
+        for row, world in enumerate(worlds.tolist()):
+            shared = {f"{team}_candidate": each.item(world) for team, each in mixtures.items()}
+            shared["seed"] = seeds[row]
+            of_agents = {}
+            for name, values in totals.items():
+                if values.ndim > 1 and name not in frame.info:
+                    of_agents[name] = values[row]
+                else:
+                    shared[name] = _plain(values[row])
+            for agent in range(self.shape[1]):
+                index = agent if frame.seat is None else frame.seat[world]
+                own = {name: _plain(values[index]) for name, values in of_agents.items()}
+                self._report(frame, (world, agent), shared | own, infos)
+
+    def _report(
+        self, frame: Frame, place: tuple[int, int], totals: Info, infos: list[Info]
+    ) -> None:
+        """Tell of the episode that has ended in one row."""
+        part, (world, agent) = frame.teams[self.team.index], place
+        terminated = frame.terminated[world]
+        if self.own_ends:
+            index = agent if frame.seat is None else frame.seat[world]
+            terminated = part.terminated[world, index]  # type: ignore[index]
+        seconds = round(time.time() - self.started_at, 6)
+        row = world * self.shape[1] + agent
+        infos[row] = {
+            **totals,
+            **infos[row],
+            "episode": {"r": totals[_RETURN], "l": self.lengths.item(place), "t": seconds},
+            "terminal_observation": map_tree(np.copy, take(part.observation, place)),
+            "TimeLimit.truncated": not terminated,
+        }
 
     def close(self) -> None:
         self.env.close()
@@ -140,26 +177,110 @@ class SB3Adapter(VecEnv):
     def get_images(self) -> Sequence[Array | None]:
         return [self.batch.top.picture(world) for world in range(self.shape[0])]
 
-    # All rows belong to one environment, so these act on it once and repeat its answer.
+    # All rows belong to one environment, so a change is made once, for all of them.
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return self._for_each(self.env.get_wrapper_attr(attr_name), indices)
+        """An attribute's value in each row's world."""
+        value = self.env.get_wrapper_attr(attr_name)
+        return self._by_row(self.batch.by_world(attr_name, value), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Assign an attribute for all rows. Raises `ConfigError` if `indices` leaves any out."""
+        self._require_all(f"set_attr('{attr_name}')", indices)
         self.env.set_wrapper_attr(attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        return self._for_each(self.env.get_wrapper_attr(method_name)(*args, **kwargs), indices)
+        """Call a method once. Only one that reads, such as `state`, may leave rows out."""
+        if not (self.batch.is_per_world(method_name) or method_name == "render"):
+            self._require_all(method_name, indices)
+        answers = self.batch.call(method_name, *args, **kwargs)
+        if method_name == "action_masks" and not self.alone:
+            masks = [mask for team in answers for mask in team]
+            return [masks[row] for row in self._get_indices(indices)]
+        return self._by_row(answers, indices)
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: Any = None) -> list[bool]:
         env: Any = self.env
         while hasattr(env, "env") and not isinstance(env, wrapper_class):
             env = env.env
         keeps_statistics = wrapper_class is Monitor  # we report episodes as a Monitor would
-        return self._for_each(keeps_statistics or isinstance(env, wrapper_class), indices)
+        return [
+            keeps_statistics or isinstance(env, wrapper_class) for _ in self._get_indices(indices)
+        ]
 
-    def _for_each(self, answer: Any, indices: Any) -> list[Any]:
-        return [answer for _ in self._get_indices(indices)]
+    def _require_all(self, what: str, indices: Any) -> None:
+        if len({*self._get_indices(indices)}) < self.num_envs:
+            raise ConfigError(
+                f"{what} acts on all worlds at once, so it takes no indices. For worlds that "
+                "differ, use randomize=, a MixtureAgent, or a second environment."
+            )
+
+    def _by_row(self, by_world: list[Any], indices: Any) -> list[Any]:
+        return [by_world[row // self.shape[1]] for row in self._get_indices(indices)]
+
+
+class EndlessSB3Adapter(SB3Adapter):
+    """For games such as Unity's, where each row has episodes and turns of its own.
+
+    A row whose agent need not act keeps its observation, and its action is ignored.
+    """
+
+    def reset(self) -> Any:
+        observation = super().reset()
+        self._start_totals(self.num_envs)
+        self.carried = np.zeros(self.shape)  # earned in an episode that the rows have yet to show
+        self.postponed: Frame | None = None
+        return observation
+
+    def step_wait(self) -> tuple[Any, Array, Array, list[Info]]:
+        """Step past frames in which no row has to act, such as those that only end episodes."""
+        action, top = self._joint_action(), self.batch.top
+        frame, self.postponed = self.postponed or self._advance(action, None), None
+        infos, dones = self._infos(frame), np.zeros(self.shape, bool)
+        rewards, self.carried = self.carried, np.zeros(self.shape)
+        while True:
+            part = frame.teams[self.team.index]
+            ending = self._own(frame, part.terminated | part.truncated)  # type: ignore[operator]
+            if (ending & dones).any():  # a row can show only one end in each step
+                self.postponed = frame
+                break
+            self._settle(frame, ending, infos)
+            earned = self._own(frame, part.reward)
+            rewards += earned * ~dones
+            self.carried += earned * dones
+            dones |= ending
+            self.latest = frame
+            ready = np.asarray(self._acting(frame).any(axis=1))
+            if ready.all() or (ready.any() and not top.can_pause):
+                break
+            frame = self._advance(action, ready if ready.any() else None)
+        return self._rows(self.latest), rewards.astype(np.float32).ravel(), dones.ravel(), infos
+
+    def _advance(self, action: Any, paused: Array | None) -> Frame:
+        frame = self.batch.step(action, paused)
+        if paused is None:
+            self.lengths += self._acting(self.latest)
+        return frame
+
+    def _settle(self, frame: Frame, ending: Array, infos: list[Info]) -> None:
+        part, values = frame.teams[self.team.index], {}
+        for name, array in frame.info.items():
+            values[name] = array.repeat(self.shape[1], axis=0)
+        for name, array in {**part.info, _RETURN: part.reward}.items():
+            own = self._own(frame, array)
+            values[name] = own.reshape(self.num_envs, *own.shape[2:])
+        self.totals.add(values, frame.steps)
+        if len(rows := np.flatnonzero(ending)):
+            totals = self.totals.of(rows, values)
+            for number, row in enumerate(rows.tolist()):
+                entries = {name: _plain(column[number]) for name, column in totals.items()}
+                self._report(frame, divmod(row, self.shape[1]), entries, infos)
+            self.totals.clear(rows)
+            self.lengths[ending] = 0
+
+
+def _plain(value: Any) -> Any:
+    return value if value.ndim else value.item()
 
 
 def _unflattened(space: Any, flat: Array) -> Tree:

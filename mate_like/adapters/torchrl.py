@@ -5,20 +5,26 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from tensordict import TensorDict
-from torchrl.data import Bounded, Categorical, Composite, MultiCategorical, Unbounded
+from tensordict import TensorDict, TensorDictBase
+from torchrl.data import Binary, Bounded, Categorical, Composite, MultiCategorical, Unbounded
 from torchrl.envs import EnvBase
 
-from mate_like.adapters.batch import Batch
-from mate_like.core.arrays import Array, Space, Tree, map_tree, per_agent
+from mate_like.adapters.batch import Batch, Controls
+from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, per_agent
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
+from mate_like.core.layer import Restart
+from mate_like.core.randomness import spread_seeds
+from mate_like.core.view import TeamView
 from mate_like.wrappers.base import Env
 
+_FLAGS = "done", "terminated", "truncated"
 
-class TorchRLAdapter(EnvBase):  # type: ignore[misc]
+
+class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
     """Each team that the user plays is a group, with `observation`, `action` and `reward`.
 
+    A group also has `action_mask` if it has masks, and done flags if its agents end one by one.
     At the root are the done flags, the game's metrics under `info` and, if it has one, its `state`.
     """
 
@@ -27,17 +33,28 @@ class TorchRLAdapter(EnvBase):  # type: ignore[misc]
         batch = Batch(env, frozenset(["state"]) & game.fields.keys())
         worlds = batch.core.num_worlds
         super().__init__(batch_size=torch.Size([worlds]))
-        self.batch, self.game_view, self.next_seed = batch, batch.top.view, None
+        self.batch, self.game_view = batch, batch.top.view
+        self.next_seeds: list[int] | None = None
         if self.game_view.seat == "agent" or game.endless:
             raise ConfigError("make_torchrl plays whole teams in whole episodes; try parallel_env.")
+        batch.core.spaces_fixed_by = "TorchRL"
+        self.render_mode = env.render_mode
+        self.teams = [team for team in self.game_view.teams if team.size]
+        self.group_map = {
+            team.name: [f"{team.name}_{index}" for index in range(team.size)] for team in self.teams
+        }
         observations, actions, rewards = (Composite(shape=self.batch_size) for _ in range(3))
-        for team in self.game_view.teams:
+        dones = _flags_spec((worlds,))
+        for team in self.teams:
             shape = worlds, team.size
-            observations[team.name] = Composite(
-                observation=_spec(team.observation_space, shape), shape=shape
-            )
+            seen = Composite(observation=_spec(team.observation_space, shape), shape=shape)
+            if team.masked:
+                seen["action_mask"] = Binary(shape=(*shape, *_mask_shape(team)), dtype=torch.bool)
+            observations[team.name] = seen
             actions[team.name] = Composite(action=_spec(team.action_space, shape), shape=shape)
             rewards[team.name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
+            if game.teams[team.index].individual_ends:
+                dones[team.name] = _flags_spec(shape)
         metrics = {
             name: Unbounded((worlds, *(field.shape or (1,)))) for name, field in game.info.items()
         }
@@ -45,44 +62,70 @@ class TorchRLAdapter(EnvBase):  # type: ignore[misc]
         if batch.wanted:
             observations["state"] = Unbounded((worlds, *game.state_shape()))
         self.observation_spec, self.action_spec, self.reward_spec = observations, actions, rewards
-        flag = Categorical(2, (worlds, 1), dtype=torch.bool)
-        flags = {name: flag.clone() for name in ("done", "terminated", "truncated")}
-        self.done_spec = Composite(flags, shape=self.batch_size)
+        self.done_spec = dones
 
-    def _set_seed(self, seed: Any) -> None:
-        self.next_seed = seed
+    def _set_seed(self, seed: int | None) -> None:
+        worlds = self.batch.core.num_worlds
+        self.next_seeds = None if seed is None else spread_seeds(seed, worlds, "train").tolist()
 
-    def _reset(self, tensordict: Any = None, **_: Any) -> Any:
+    def _reset(self, tensordict: TensorDictBase | None = None, **options: Any) -> TensorDictBase:
         mask = None if tensordict is None else tensordict.get("_reset", None)
         if mask is None or mask.all():
-            frame, self.next_seed = self.batch.reset(self.next_seed), None
+            frame, self.next_seeds = self.batch.reset(self.next_seeds, options), None
             return self._show(frame, rewards=False)
         worlds = mask.flatten().nonzero().flatten()
         result = self.observation_spec.zero().update(self.full_done_spec.zero())
         if len(worlds):  # TorchRL keeps the other worlds' rows
-            result[worlds] = self._show(self.batch.restart(worlds.numpy()), rewards=False)
+            request = Restart(worlds.numpy(), None, options)
+            result[worlds] = self._show(self.batch.top.begin(request, self.batch.wanted), False)
         return result
 
-    def _step(self, tensordict: Any) -> Any:
-        parts = [_arrays(tensordict[team.name, "action"]) for team in self.game_view.teams]
-        frame = self.batch.step(parts if self.game_view.seat == "everyone" else parts[0])
+    def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
+        parts = [
+            _arrays(tensordict[team.name, "action"]) if team.size else None
+            for team in self.game_view.teams
+        ]
+        action = parts if self.game_view.seat == "everyone" else parts[0]
+        frame = self.batch.step(action, self._paused(tensordict.get("_step", None)))
         return self._show(frame, rewards=True)
 
-    def _show(self, frame: Frame, rewards: bool) -> Any:
-        worlds = len(frame.over)
-        flags = {"done": frame.over, "terminated": frame.terminated, "truncated": frame.truncated}
-        data: dict[str, Any] = {name: _tensor(flag, bool)[:, None] for name, flag in flags.items()}
-        metrics = {name: frame.info[name].reshape(worlds, -1) for name in self.game_view.game.info}
-        data["info"] = map_tree(_tensor, metrics)
+    def _paused(self, stepping: torch.Tensor | None) -> Array | None:
+        if stepping is None:
+            return None
+        paused: Array = ~stepping.flatten().cpu().numpy() & ~self.batch.core.activity.over
+        if not paused.any():
+            return None
+        if not self.batch.top.can_pause:
+            raise ConfigError(
+                "'_step' may only leave out ended worlds here, because this simulator or one of "
+                "the wrappers cannot pause a world."
+            )
+        return paused
+
+    def _show(self, frame: Frame, rewards: bool) -> TensorDictBase:
+        worlds, game = len(frame.over), self.game_view.game
+        data = _flags(frame.terminated, frame.truncated)
+        data["info"] = {
+            name: _tensor(frame.info[name]).reshape(worlds, *(field.shape or (1,)))
+            for name, field in game.info.items()
+        }
         if self.batch.wanted:
             data["state"] = _tensor(frame.fields["state"])
-        for team in self.game_view.teams:
+        for team in self.teams:
             part = frame.teams[team.index]
             group = {"observation": map_tree(torch.from_numpy, part.observation)}
             if rewards:
                 group["reward"] = _tensor(per_agent(part.reward, team.size))[..., None]
+            if team.masked:
+                group["action_mask"] = _mask(team, part.info["action_mask"])
+            if game.teams[team.index].individual_ends:
+                group |= _flags(*frame.ends(team.index, team.size))
             data[team.name] = TensorDict(group, [worlds, team.size])
         return TensorDict(data, [worlds])
+
+    def render(self, world: int = 0) -> Any:
+        """A picture of one world, as the environment's `render_mode` says."""
+        return self.batch.top.render(world)
 
     def close(self, **_: Any) -> None:
         self.batch.core.close()
@@ -94,16 +137,55 @@ def _tensor(array: Array, dtype: Any = np.float32) -> Any:
 
 
 def _arrays(action: Any) -> Tree:
+    if isinstance(action, TensorDictBase):
+        return {key: _arrays(entry) for key, entry in action.items()}
     return action.detach().cpu().numpy()
+
+
+def _flags(terminated: Array, truncated: Array) -> dict[str, Any]:
+    flags = zip(_FLAGS, (terminated | truncated, terminated, truncated), strict=True)
+    return {name: _tensor(flag, bool)[..., None] for name, flag in flags}
+
+
+def _flags_spec(shape: tuple[int, ...]) -> Any:
+    flag = Categorical(2, (*shape, 1), dtype=torch.bool)
+    return Composite({name: flag.clone() for name in _FLAGS}, shape=shape)
+
+
+def _branches(team: TeamView) -> Any:
+    """The discrete part of a team's action space."""
+    leaves = leaves_of(team.action_space)
+    return next(each for each in leaves if isinstance(each, spaces.Discrete | spaces.MultiDiscrete))
+
+
+def _mask_shape(team: TeamView) -> tuple[int, ...]:
+    space = _branches(team)
+    if isinstance(space, spaces.Discrete):
+        return (int(space.n),)
+    return space.nvec.size, int(space.nvec.max())
+
+
+def _mask(team: TeamView, end_to_end: Array) -> Any:
+    """TorchRL has a row for each branch, padded with forbidden choices."""
+    space = _branches(team)
+    if isinstance(space, spaces.Discrete):
+        return _tensor(end_to_end, bool)
+    mask = np.zeros((*end_to_end.shape[:2], *_mask_shape(team)), bool)
+    mask[:, :, np.arange(mask.shape[-1]) < space.nvec.reshape(-1, 1)] = end_to_end
+    return torch.from_numpy(mask)
 
 
 def _spec(space: Space, shape: tuple[int, ...]) -> Any:
     if isinstance(space, spaces.Dict):
         return Composite({key: _spec(entry, shape) for key, entry in space.items()}, shape=shape)
+    if np.any(getattr(space, "start", 0)):
+        raise ConfigError(f"TorchRL counts choices from 0, so it cannot take {space}.")
     if isinstance(space, spaces.Discrete):
         return Categorical(int(space.n), shape)
     if isinstance(space, spaces.MultiDiscrete):
         return MultiCategorical(space.nvec.tolist(), (*shape, *space.shape))
+    if isinstance(space, spaces.MultiBinary):
+        return Binary(shape=(*shape, *space.shape))
     if not isinstance(space, spaces.Box):
         raise ConfigError(f"TorchRL cannot take a {type(space).__name__} space.")
     low, high = (torch.tensor(end).expand(*shape, *space.shape) for end in (space.low, space.high))

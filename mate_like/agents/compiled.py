@@ -209,7 +209,9 @@ class CompiledCrew(Crew):
     def act(self, deterministic: bool | None) -> Array:
         if self.has_channel or self.core.mailbox.unread or self.core.listeners:
             return self._act_by_rounds()
-        actions, for_user = self.squad.run(phase.WHOLE_STEP, self.over, self.observation)
+        actions, for_user = self.squad.run(
+            phase.WHOLE_STEP, self.activity.resting, self.observation
+        )
         if for_user:
             for is_response in (False, True):
                 self._tell_user(self.squad.collect(self.team.index, is_response))
@@ -219,22 +221,27 @@ class CompiledCrew(Crew):
         pending = phase.OBSERVE
         for is_response, sending in [(False, phase.REQUEST), (True, phase.RESPOND)]:
             if self.squad.layouts[is_response]:
-                if self.squad.run(pending | sending, self.over, self.observation)[1]:
+                if self.squad.run(pending | sending, self.activity.resting, self.observation)[1]:
                     mail = self.squad.collect(self.team.index, is_response)
                     mail.inbox = self.inbox
                     self.env.post(mail)
                 self._receive(is_response)
                 pending = 0
-        return self.squad.run(pending | phase.ACT, self.over, self.observation)[0]
+        return self.squad.run(pending | phase.ACT, self.activity.resting, self.observation)[0]
 
     def _receive(self, is_response: bool) -> None:
         present, mailbox = self.squad.memory["present"], self.core.mailbox
+        resting = self.activity.resting
         for world, team, index in list(mailbox.unread):
-            if team == self.team.name and present[world, index]:
+            if team == self.team.name and present[world, index] and not resting[world]:
                 for message in mailbox.take(world, team, index, is_response):
                     self.squad.read(message, is_response, (world, index), self.observation)
         due = [mail for mail in self.inbox if mail.is_response == is_response]
         self.inbox[:] = [mail for mail in self.inbox if mail.is_response != is_response]
+        if self.activity.paused is not None:
+            waiting = (mail.select(resting[mail.worlds]) for mail in due)
+            self.inbox += filter(len, waiting)
+            due = [mail.select(~resting[mail.worlds]) for mail in due]
         for mail in due:
             scripted = present[mail.worlds, mail.recipients]
             if scripted.all():

@@ -27,7 +27,9 @@ class Turns:
         self.acting, self.ended, self.starting = (np.zeros(shape, bool) for _ in range(3))
         self.keys, self.lives = np.zeros(num_worlds, np.uint64), np.zeros(shape, np.int64)
 
-    def note(self, worlds: Any, frame: Frame, keys: Array | None = None) -> None:
+    def note(
+        self, worlds: Any, frame: Frame, keys: Array | None = None, paused: Array | None = None
+    ) -> None:
         part = frame.teams[self.team.index]
         self.ended[worlds] = np.logical_or(*frame.ends(self.team.index, self.team.size))
         self.acting[worlds] = ~self.ended[worlds] & (True if part.acting is None else part.acting)
@@ -35,7 +37,7 @@ class Turns:
             self.keys[worlds], self.lives[worlds], self.starting[worlds] = keys, 0, False
         elif part.starting is not None:
             self.starting[:] = part.starting & self.acting
-            self.lives += self.starting
+            self.lives += self.starting if paused is None else self.starting & ~paused[:, None]
 
     def key(self, world: int, index: int) -> Array:
         """Of the episode that an agent is starting."""
@@ -47,12 +49,11 @@ class Crew(ABC):
 
     def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
         self.agent, self.env, self.team = agent, env, team
-        self.num_worlds = env.core.num_worlds
+        self.num_worlds, self.activity = env.core.num_worlds, env.core.activity
         self.own_action_space = env.view.game.teams[team.index].action_space
         self.source = f"{team.name}.observation"
         self.reads_start = True  # `source` is the start of an observation, or all of it
         self.observation: Tree = None
-        self.over = np.ones(self.num_worlds, bool)
         own = env.view.game.teams[team.index]
         self.turns = (
             Turns(self.num_worlds, team) if own.individual_ends or own.takes_turns else None
@@ -71,15 +72,13 @@ class Crew(ABC):
         elif self.source != f"{self.team.name}.observation":  # whole or not, as others want it
             rows = rows[..., : self.observation.shape[-1]]
         put(self.observation, worlds, rows)
-        self.over = self.over.copy()
-        self.over[worlds] = False
         if self.turns is not None:
             self.turns.note(worlds, frame, keys)
 
     def watch(self, frame: Frame) -> None:
-        self.observation, self.over = self.perceive(frame), frame.over
+        self.observation = self.perceive(frame)
         if self.turns is not None:
-            self.turns.note(slice(None), frame)
+            self.turns.note(slice(None), frame, paused=self.activity.paused)
 
     @abstractmethod
     def act(self, deterministic: bool | None) -> Tree:
@@ -109,6 +108,7 @@ class PythonCrew(Crew):
         self.copies: dict[int, list[AgentBase]] = {}
         self.playing: list[list[AgentBase]] = [[] for _ in range(self.num_worlds)]
         self.infos: list[list[Info]] = [[] for _ in range(self.num_worlds)]
+        self.over = np.ones(self.num_worlds, bool)  # as its agents were last told
         game = env.view.game
         self.ordinary_info = frozenset([*game.info, *game.teams[team.index].info])
         shape = self.num_worlds, team.size
@@ -119,7 +119,10 @@ class PythonCrew(Crew):
     def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
         super().begin(worlds, frame, keys, present)
         infos = agent_infos(frame, self.team, self.ordinary_info)
+        self.over[worlds] = False
         for row, world in enumerate(worlds.tolist()):
+            if self.env.core.is_evaluating:  # nothing may carry over from another episode
+                self.copies.pop(world, None)
             indices = np.flatnonzero(present[row]).tolist()
             self.playing[world] = agents = [self._copies(world)[index] for index in indices]
             self.infos[world] = infos[row]
@@ -149,7 +152,11 @@ class PythonCrew(Crew):
     def watch(self, frame: Frame) -> None:
         before = self._ended().copy()
         super().watch(frame)
-        self.infos = agent_infos(frame, self.team, self.ordinary_info)
+        self.over[:] = frame.over
+        earlier, self.infos = self.infos, agent_infos(frame, self.team, self.ordinary_info)
+        if self.activity.paused is not None:
+            for world in np.flatnonzero(self.activity.paused):
+                self.infos[world] = earlier[world]
         ending = self._ended() > (False if self.env.view.game.endless else before)
         if np.count_nonzero(ending):
             for world in np.flatnonzero(ending.any(axis=1)):
@@ -162,11 +169,13 @@ class PythonCrew(Crew):
         return self.over[:, None] if self.turns is None else self.turns.ended | self.over[:, None]
 
     def act(self, deterministic: bool | None) -> Tree:
-        chosen = []
+        chosen, resting = [], self.activity.resting
         for world, agents in enumerate(self.playing):
+            if resting[world]:
+                continue
             if self.turns is not None:
                 agents = self._whose_turn(world, self.turns)
-            if agents and not self.over[world]:
+            if agents:
                 indices = [agent.index for agent in agents]
                 infos = [self.infos[world][index] for index in indices]
                 joint = group_step(

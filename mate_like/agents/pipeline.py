@@ -10,7 +10,7 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
-from mate_like.core.transforms import ActionTransform, ObservationTransform, Setting
+from mate_like.core.transforms import ActionTransform, ObservationTransform, Setting, check_size
 
 Recipe: TypeAlias = Sequence[tuple[str, Mapping[str, Any]]]  # wrappers' names and arguments
 
@@ -25,16 +25,19 @@ class Pipeline:
         self.period = 1
         self.held = zeros(setting.team.action_space, setting.num_worlds, setting.rows)
         self.steps = np.zeros(setting.num_worlds, np.int64)
+        reshaped_by = ""
         for name, arguments in recipe:
             if name == "FrameSkip":
                 self.period *= whole_number("frame_skip", arguments.get("frame_skip"), 1, 2**20)
                 continue
-            transform = _make(name, arguments, known, setting)
+            transform = _make(name, arguments, known, setting, reshaped_by)
             if isinstance(transform, ActionTransform):
                 self.decoders.insert(0, transform)
                 team = replace(setting.team, action_space=transform.space)
             elif isinstance(transform, ObservationTransform):
+                check_size(transform.space, setting.num_worlds * setting.rows)
                 self.stages.append((self.period, transform))
+                reshaped_by = name
                 team = replace(setting.team, observation_space=transform.space)
             else:
                 self.hearsay, team = transform, setting.team
@@ -80,13 +83,21 @@ class Pipeline:
 
 
 def _make(
-    name: str, arguments: Mapping[str, Any], known: Mapping[str, str], setting: Setting
+    name: str,
+    arguments: Mapping[str, Any],
+    known: Mapping[str, str],
+    setting: Setting,
+    reshaped_by: str,
 ) -> Any:
     if name not in known:
         raise ConfigError(
             f"A policy cannot carry the wrapper {name[:80]}; only {', '.join(known)}."
         )
+    kind = pkgutil.resolve_name(known[name])
+    follows = getattr(kind, "FOLLOWS", None)
+    if reshaped_by and follows is not None and reshaped_by not in follows:
+        raise ConfigError(f"This policy has {name} after {reshaped_by}, which it cannot read.")
     try:
-        return pkgutil.resolve_name(known[name])(setting, **arguments)
+        return kind(setting, **arguments)
     except TypeError as error:
         raise ConfigError(f"Bad arguments for {name}: {error}") from None

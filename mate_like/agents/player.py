@@ -108,24 +108,29 @@ class PolicyCrew(Crew):
             self.player.begin(worlds, self.perceive(frame), seeds)
 
     def _act_apart(self, turns: Turns, deterministic: bool | None) -> Tree:
-        observation, fresh = _one_each(self.observation), np.flatnonzero(turns.starting)
+        moving = ~self.activity.resting[:, None]
+        observation, fresh = _one_each(self.observation), np.flatnonzero(turns.starting & moving)
         self.player.begin(fresh, take(observation, fresh), self.player.seeds[fresh])
         actions = self.player.act(
-            observation, np.flatnonzero(turns.acting & self.present), deterministic
+            observation, np.flatnonzero(turns.acting & self.present & moving), deterministic
         )
         return map_tree(lambda rows: rows.reshape(*self.present.shape, *rows.shape[2:]), actions)
 
     def act(self, deterministic: bool | None) -> Tree:
         if self.apart and self.turns is not None:
             return self._act_apart(self.turns, deterministic)
-        worlds = (self.playing & ~self.over).nonzero()[0]
+        resting = self.activity.resting
+        worlds = (self.playing & ~resting).nonzero()[0]
         if len(talking := self.player.talking(worlds)):
             self._broadcast(talking)
-        for mail in self.arrivals:
+        arrived, self.arrivals[:] = list(self.arrivals), []
+        if self.activity.paused is not None:
+            self.arrivals += filter(len, (mail.select(resting[mail.worlds]) for mail in arrived))
+            arrived = [mail.select(~resting[mail.worlds]) for mail in arrived]
+        for mail in arrived:
             self.player.inbox.append(mail)
             for_user = mail.select((~self.present[mail.worlds, mail.recipients]).nonzero()[0])
             self.tell_user(for_user, [{"observation": row} for row in for_user.contents], True)
-        self.arrivals.clear()
         return self.player.act(self.observation, worlds, deterministic)
 
     def _broadcast(self, worlds: Array) -> None:

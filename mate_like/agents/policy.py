@@ -20,7 +20,7 @@ from mate_like.core.messages import Mail, Message
 from mate_like.core.spec import GameSpec
 from mate_like.core.transforms import Setting
 from mate_like.core.view import Channel, TeamView, View
-from mate_like.games import game_class
+from mate_like.games import GAMES, game_class
 
 
 class PolicyAgent(AgentBase):
@@ -68,6 +68,15 @@ class PolicyAgent(AgentBase):
                 shape == (team.size, *(team.observation_space.shape or ())) and view.seat != "agent"
             )
         Player(self, Setting(view.game, View.of(view.game).teams[team.index], 1, team.size))
+
+    def behind(self, view: View, team: str) -> Self:
+        """A copy that sees and acts as the user of `view` does, if that user plays `team`."""
+        twin = self.clone()
+        for played in view.teams:
+            if played.name == team:
+                # Below a seat, views are shared already.
+                twin.recipe = [step for step in played.recipe if step[0] != "SharedFieldOfView"]
+        return twin
 
     def frozen(self) -> Self:
         """A copy that no longer follows the model, and runs without torch."""
@@ -161,7 +170,15 @@ class PolicyAgent(AgentBase):
 
 def load_agent(path: str | os.PathLike[str], seed: int | None = None) -> PolicyAgent:
     """The agent that `PolicyAgent.save` wrote. No code in the file is run."""
-    return PolicyAgent(np.copy, seed=seed).load(path)
+    agent = PolicyAgent(np.copy, seed=seed).load(path)
+    if agent.game_name in GAMES and agent.TEAM is not None:  # a bad recipe should show now
+        try:
+            game = game_class(agent.game_name).SIMULATOR.describe(agent.config)
+            team = View.of(game).teams[game.team_index(agent.TEAM)]
+            Player(agent, Setting(game, team, 1, team.size if agent.joint else 1))
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
+    return agent
 
 
 class _Function:

@@ -73,6 +73,8 @@ def compile_script(
         undelivered = 0
         for world in range(start, stop):
             if resting[world]:
+                if phases & ACT:
+                    actions[world] = 0
                 continue
             team, notes, seen = memories[world], all_notes[world], observations[world]
             for own in range(len(team)):

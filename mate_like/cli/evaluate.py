@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from mate_like.core.checks import check_writable
+from mate_like.core.checks import check_writable, whole_number
 from mate_like.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ _DEFAULTS = {
     "--no-communication": "both",
     "--render-communication": "20",
 }
+_NOT_REPEATED = (
+    *("-agent", "-kwargs", "--options", "--config", "--track", "--demo-team", "--video"),
+    *("--reward-function", "--model-metadata", "--simulator"),
+    *("--enhanced-observation", "--shared-field-of-view", "--no-communication"),
+)
 
 AgentName = Annotated[
     str | None,
@@ -51,9 +56,14 @@ def evaluate(
         str, typer.Option("--options", help="Options of mate.make, as a JSON object.")
     ] = "{}",
     episodes: int = 100,
-    seed: Annotated[int, typer.Option(help="Episode k is the first one of seed + k.")] = 0,
-    simulator: Annotated[str, typer.Option(help="local, grpc, or grpc://host:port.")] = "local",
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for a remote simulator.")] = 60,
+    seed: Annotated[int, typer.Option(help="Another seed gives other episodes.")] = 0,
+    simulator: Annotated[
+        str | None, typer.Option(help="local, grpc, or grpc://host:port.", show_default="local")
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(help="Seconds to wait for a remote simulator.", show_default="60"),
+    ] = None,
     enhanced_observation: Teams = "none",
     shared_field_of_view: Teams = "none",
     no_communication: Teams = "none",
@@ -76,8 +86,9 @@ def evaluate(
     from mate_like import factories
     from mate_like.adapters.video import check_video_path
     from mate_like.agents.lookup import find_agent
+    from mate_like.building import find_spec
 
-    game = pkgutil.resolve_name(factories.find_spec(id, {}).kwargs["game"])
+    game = pkgutil.resolve_name(find_spec(id, {}).kwargs["game"])
     agents = {}
     for team, name, text in [
         ("camera", camera_agent, camera_kwargs),
@@ -98,23 +109,26 @@ def evaluate(
         (mate.RenderCommunication, render_communication or None),
     ]
     wrappers = [mate.WrapperSpec(*pair) for pair in requested if pair[1] not in (None, "none")]
-    options: dict[str, Any] = {
+    flags = {
         "config": config,
         "simulator": simulator,
         "timeout": timeout,
-        "wrappers": wrappers,
+        "track": track,
+        "reward_function": reward_function,
+        "model_metadata": model_metadata,
     }
-    files = {"track": track, "reward_function": reward_function, "model_metadata": model_metadata}
-    options |= {name: value for name, value in files.items() if value} | json_object(
-        "--options", more
-    )
+    options: dict[str, Any] = with_flags(more, flags) | {"wrappers": wrappers}
+    if demo_team and demo is None:
+        raise ConfigError("--demo-team needs --demo.")
     if video is not None:
         check_video_path(video)
     if demo is not None:
         from mate_like.adapters.demo import record_demo
+        from mate_like.adapters.evaluation import episode_seeds
 
+        seeds = episode_seeds(whole_number("seed", seed, 0), whole_number("episodes", episodes, 1))
         with contextlib.closing(mate.make(id, seat=None, **options)) as env:
-            record_demo(check_writable(demo), env, agents, demo_team, range(seed, seed + episodes))
+            record_demo(check_writable(demo), env, agents, demo_team, seeds.tolist())
 
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -149,6 +163,23 @@ def with_default_values(arguments: list[str]) -> list[str]:
     return completed
 
 
+def refuse_repeats(arguments: list[str]) -> None:
+    """Users may expect these options to add up, but the parser would keep only the last."""
+    names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
+    for name in names:
+        if name.endswith(_NOT_REPEATED) and names.count(name) > 1:
+            raise ConfigError(f"{name} is given more than once, and takes one value.")
+
+
+def with_flags(options: str, flags: dict[str, Any]) -> dict[str, Any]:
+    """The JSON of `--options`, and the flags that were given."""
+    merged = json_object("--options", options)
+    for name, value in flags.items():
+        if value is not None and merged.setdefault(name, value) != value:
+            raise ConfigError(f"--{name.replace('_', '-')} and --options both give {name}.")
+    return merged
+
+
 def json_object(option: str, text: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
@@ -165,7 +196,11 @@ def _as_json(result: "Evaluation") -> str:
         for name, figures in result.summary().items()
     }
     episodes = {name: values.tolist() for name, values in result.episodes.items()}
-    return json.dumps({"summary": summary, "episodes": episodes})
+    candidates = {team: chosen.tolist() for team, chosen in result.candidates.items()}
+    seeds = result.seeds.tolist()
+    return json.dumps(
+        {"summary": summary, "episodes": episodes, "seeds": seeds, "candidates": candidates}
+    )
 
 
 def _as_table(result: "Evaluation", title: str) -> Table:

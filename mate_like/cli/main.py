@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mate_like.cli.evaluate import evaluate, with_default_values
+from mate_like.cli.evaluate import evaluate, refuse_repeats, with_default_values
 from mate_like.cli.generate import generate
 from mate_like.cli.serve import serve
 from mate_like.cli.unity_player import unity_player
@@ -32,6 +32,7 @@ app.command(
 def main() -> None:
     sys.path.append("")  # `module:Class` may name a file in the current folder
     try:
+        refuse_repeats(sys.argv[1:])
         app(with_default_values(sys.argv[1:]), prog_name="mate-like")
     except MateError as error:
         sys.exit(f"error: {error}")

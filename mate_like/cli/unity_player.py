@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mate_like.cli.evaluate import json_object
+from mate_like.cli.evaluate import with_flags
 
 
 def unity_player(
@@ -24,14 +24,14 @@ def unity_player(
 ) -> None:
     """Dial an ML-Agents trainer as a Unity build would. Unity's other flags are ignored."""
     import mate_like as mate
-    from mate_like.factories import build_env, find_spec
+    from mate_like.building import build_env, find_spec
     from mate_like.unity.player import play
     from mate_like.wrappers.base import as_layer
 
     wrappers: list[Any] = [mate.WrapperSpec(mate.ImageObservation, image)] * (image is not None)
     wrappers += [mate.WrapperSpec(mate.StackObservations, stack)] * (stack > 1)
     wrappers += [mate.WrapperSpec(mate.RescaledAction, only_boxes=True)]
-    given = {**json_object("--options", options), **({"config": config} if config else {})}
+    given = with_flags(options, {"config": config})
     arguments = find_spec(id, {**given, "wrappers": wrappers}).kwargs
     build_env(**arguments).close()  # a mistake should show before the trainer is dialled
     play(lambda worlds: as_layer(build_env(num_worlds=worlds, **arguments)), mlagents_port, groups)

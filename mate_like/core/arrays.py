@@ -39,6 +39,13 @@ def put(tree: Tree, index: Any, rows: Tree) -> None:
     map_tree(lambda array, values: array.__setitem__(index, values), tree, rows)
 
 
+def read_only(value: Any) -> Any:
+    """The same value; an array can no longer be written to."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    return value
+
+
 def zeros(space: Space, *leading: int) -> Tree:
     return map_tree(lambda leaf: np.zeros((*leading, *leaf.shape), leaf.dtype), space)
 

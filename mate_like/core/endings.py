@@ -51,6 +51,7 @@ class Endings:
     """A finished agent stays finished and earns nothing. `any` or `all` of them end a world."""
 
     def __init__(self, game: GameSpec, num_worlds: int, condition: str) -> None:
+        self.game = game
         teams = enumerate(() if game.endless else game.teams)
         self.ended = {
             i: np.zeros((num_worlds, t.size), np.uint8)
@@ -62,8 +63,11 @@ class Endings:
         )
         self.over = np.zeros(num_worlds, bool)
         self.held: list[tuple[Array, Frame]] = []  # ended worlds that the simulator plays on
+        # In a single seat, the team and each world's agent whose end is also the world's.
+        self.decisive: tuple[int, Array] | None = None
 
     def begin(self, worlds: Array) -> None:
+        self.decisive = None  # a seat says so again after each restart
         self.over = self.over.copy()
         self.over[worlds] = False
         for ended in self.ended.values():
@@ -77,6 +81,10 @@ class Endings:
             part = frame.teams[index]
             rewards = part.reward if part.reward.ndim == 2 else np.empty(ended.shape)
             _latch(part.terminated, part.truncated, rewards, ended, counts)  # type: ignore[arg-type]
+        if self.decisive is not None:
+            team, agents = self.decisive
+            finished = self.ended[team][np.arange(len(agents)), agents] != 0
+            counts[finished, 0] = self.needed
         for worlds, last in self.held:
             frame.overwrite(worlds, last)
             frame.terminated[worlds], frame.truncated[worlds] = last.terminated, last.truncated
@@ -88,6 +96,15 @@ class Endings:
         if early:
             worlds = (frame.over & ~self.over).nonzero()[0]
             self.held.append((worlds, last := frame.take(worlds)))
-            for part in last.teams:
-                part.reward[:] = 0
+            self._earn_nothing(last)
         self.over = frame.over
+
+    def _earn_nothing(self, frame: Frame) -> None:
+        declared = [self.game.info, *(team.info for team in self.game.teams)]
+        infos = [frame.info, *(part.info for part in frame.teams)]
+        for fields, info in zip(declared, infos, strict=True):
+            for name, field in fields.items():
+                if field.summary == "sum":
+                    info[name][:] = 0
+        for part in frame.teams:
+            part.reward[:] = 0

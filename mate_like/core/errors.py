@@ -16,6 +16,14 @@ class ConfigError(MateError, ValueError):
     """A scenario, an option or an order of wrappers that cannot work."""
 
 
+class ReadOnlyError(ConfigError, AttributeError, TypeError):
+    """An assignment that would have no effect. The message says how to make the change."""
+
+
+class ScriptedTeamError(ConfigError):
+    """A wrapper for a scripted team lies above the seat, where it cannot reach that team."""
+
+
 class ActionError(MateError, ValueError):
     """An action that does not fit its space. Nothing was stepped."""
 

@@ -35,6 +35,7 @@ class Frame:
 
     # The layers above the simulator fill in the rest.
     keys: Array = None  # type: ignore[assignment]  # after a reset, each world's episode key
+    steps: int | Array = 1  # how many of the game's steps it stands for, in each world
     seat: Array | None = None  # in a single seat, the index of the user's agent
     messages: "list[Message] | None" = None  # those sent before this step
     extras: dict[str, Any] | None = None  # what other people's wrappers added to `info`

@@ -11,6 +11,7 @@ from mate_like.core.messages import Message
 from mate_like.core.view import TeamView, View
 
 Info: TypeAlias = dict[str, Any]
+MAIL_ENTRIES = frozenset(["messages", "in_communication_edges", "out_communication_edges"])
 
 
 def mail_info(
@@ -95,3 +96,23 @@ def info_map(frame: Frame, view: View, world: int) -> dict[str, Info]:
         for team in view.teams
         for index, info in enumerate(agent_infos(single, team, None, with_messages=False)[0])
     }
+
+
+def own_extras(extras: Info, worlds: tuple[int, int] | None, agents: tuple[int, int]) -> Info:
+    """One agent's part of what other people's wrappers added to `info`.
+
+    `worlds` and `agents` are each an index and a count; `worlds` is None outside a batch. A value
+    is split along its leading axes where they have those lengths.
+    """
+    own = {}
+    for name, value in extras.items():
+        if isinstance(value, dict):
+            own[name] = own_extras(value, worlds, agents)
+            continue
+        for index, count in filter(None, [worlds, agents]):
+            has_rows = isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+            if not has_rows or len(value) != count:
+                break
+            value = value[index]
+        own[name] = value.item() if isinstance(value, np.generic) else value
+    return own

@@ -7,12 +7,12 @@ that the user calls translates to and from Gymnasium's values, once per step.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from mate_like.core.arrays import Array, Space, Tree, joint_space
-from mate_like.core.errors import MessageError, ResetNeededError
+from mate_like.core.errors import ConfigError, MessageError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import Info
 from mate_like.core.messages import Mail, Message, address, check_index
@@ -47,8 +47,38 @@ class Layer(ABC):
     action_space: Space
     tap: "Tap | None" = None
     started = False
+    settings: frozenset[str] | None = None  # attributes that `change_setting` guards, once built
+    PER_WORLD: ClassVar[frozenset[str]] = frozenset()  # attributes that have a row for each world
+
+    def protect(self, names: Iterable[str]) -> None:
+        """From now on, an assignment to a setting of this layer, or of one below, is checked."""
+        if type(self).__module__.startswith("mate_like."):  # users' classes name theirs freely
+            self.settings = frozenset(names)
+
+    def is_setting(self, name: str) -> bool:
+        """Whether this layer, or one below it, guards assignments to `name`."""
+        return any(name in (layer.settings or ()) for layer in self.layers())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self.settings is not None:
+            for layer in self.layers():
+                if name in (layer.settings or ()):
+                    layer.change_setting(name, value)
+                    return
+                if layer is self and name in vars(self):
+                    break
+        super().__setattr__(name, value)
+
+    @abstractmethod
+    def change_setting(self, name: str, value: Any) -> None:
+        """Make an assignment take effect, or raise `ReadOnlyError` with the way to do so."""
 
     # Between layers
+
+    @property
+    @abstractmethod
+    def can_pause(self) -> bool:
+        """Whether a step can leave chosen worlds as they are."""
 
     @abstractmethod
     def require(self, wanted: Wanted) -> Wanted:
@@ -107,6 +137,17 @@ class Layer(ABC):
         if everywhere:
             for layer in self.layers():
                 layer.started = True
+        if self.core.watched and self.tap is None:
+            self.core.record(self, request.worlds, begun=True)
+        return frame
+
+    def play(self, actions: list[Tree]) -> Frame:
+        """Advance as the top of the stack, and draw the worlds that move if that is asked for."""
+        if not self.core.watched or self.tap is not None:
+            return self.advance(actions)
+        moving = np.flatnonzero(~self.core.activity.resting)
+        frame = self.advance(actions)
+        self.core.record(self, moving, begun=False)
         return frame
 
     def layers(self) -> "Iterator[Layer]":
@@ -135,29 +176,42 @@ class Layer(ABC):
             self.check_started()
             core.serve(self, self.tap.wanted if self.tap else frozenset(), only=False)
         presenter = self.presenter
-        frame = self.advance(presenter.read(action))
-        return self._show(frame) if core.watched else presenter.show(frame)
+        if core.watched:
+            return self._show(self.play(presenter.read(action)))
+        return presenter.show(self.advance(presenter.read(action)))
 
     def _show(self, frame: Frame) -> Step:
         step = self.presenter.show(frame)
         if self.tap is not None:
             self.tap.frame, self.tap.info = frame, dict(step[-1])
-        elif self.core.render_mode == "human":
-            self.render()
         return step
 
     def render(self, world: int = 0) -> Any:
         return self.core.display(self, world)
 
     def load_config(self, config: Any = None, **overrides: Any) -> None:
-        """Switch this layer and all below it to another scenario. A `reset` must follow."""
+        """Switch this layer and all below it to another scenario. A `reset` must follow.
+
+        Args:
+            config: A preset's name or a file, which replaces the scenario, or a mapping.
+            overrides: Keys of the scenario. Without `config`, they amend the present one.
+
+        Raises:
+            ConfigError: The scenario cannot work here. The episode under way can go on.
+        """
         layers = list(self.layers())
         before = [dict(vars(layer)) for layer in layers]
-        old = self.core.simulator
+        old, spaces = self.core.simulator, (self.observation_space, self.action_space)
         try:
-            self.core.attach(self.core.build(config, overrides))
+            self.core.switch_scenario(config, overrides)
             self.refresh()
-        except BaseException:  # the episode under way can go on
+            library = self.core.spaces_fixed_by
+            if library and spaces != (self.observation_space, self.action_space):
+                raise ConfigError(
+                    f"That scenario has other spaces, which {library} cannot follow. "
+                    "Make a new environment for it."
+                )
+        except BaseException:
             for layer, attributes in zip(layers, before, strict=True):
                 vars(layer).clear()
                 vars(layer).update(attributes)

@@ -132,9 +132,14 @@ class Mailbox:
             self.unread[world, team, index] = rest
         return [message for message in queue if message.is_response == responses]
 
-    def hand_over(self) -> list[Message]:
-        delivered, self.delivered = self.delivered, []
-        self.unread.clear()
+    def hand_over(self, paused: Array | None) -> list[Message]:
+        """All that was delivered, except in worlds that take no step."""
+        if paused is None:
+            delivered, self.delivered = self.delivered, []
+            self.unread.clear()
+            return delivered
+        delivered = [message for message in self.delivered if not paused[message.world]]
+        self.forget(np.flatnonzero(~paused))
         return delivered
 
     def forget(self, worlds: Array) -> None:

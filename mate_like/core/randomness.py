@@ -67,6 +67,12 @@ def derive(keys: Array, *role: object) -> Array:
     return branches
 
 
+def spread_seeds(seed: int, count: int, purpose: str) -> Array:
+    """`count` seeds, none of which another `seed` or `purpose` gives. They fit in 53 bits."""
+    first = derive(np.array([seed % 2**64], np.uint64), purpose)
+    return derive(first + np.arange(count, dtype=np.uint64), "spread") >> np.uint64(11)
+
+
 def fractions(keys: Array) -> Array:
     """`fraction` of each key."""
     return (keys >> np.uint64(11)) * 2.0**-53

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
+from mate_like.core.frozen import frozen
 
 Summary: TypeAlias = Literal["last", "sum", "mean"]
 
@@ -56,6 +57,14 @@ class GameSpec:
     shuffles_agents: bool = False  # a single seat is a random member of its team
     render_fps: int = 0  # 0 if the game cannot be drawn
     endless: bool = False  # one world whose agents restart by themselves; it cannot be reseeded
+
+    def __post_init__(self) -> None:
+        for name in ("config", "parameters"):
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     def team_index(self, name: str) -> int:
         names = [team.name for team in self.teams]

@@ -1,7 +1,9 @@
 """Changes of observations and actions, as plain objects that wrappers and agents both use."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -9,11 +11,13 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, put, take, zeros
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
+from mate_like.core.simulator import MAX_FRAME_BYTES
 from mate_like.core.spec import GameSpec
 from mate_like.core.threads import Splitter
 from mate_like.core.view import TeamView
 
 ALL = slice(None)  # of the worlds
+MAX_VALUES = 2**24  # in one agent's observation
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,33 @@ class Setting:
         return Splitter(self.threads)
 
 
+def check_size(space: Space, agents: int, times: int = 1) -> None:
+    """Refuse observations, `times` as large as `space`, that are past the limits of size."""
+    leaves = leaves_of(space)
+    values = times * sum(math.prod(leaf.shape) for leaf in leaves)
+    size = times * agents * sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in leaves)
+    if values > MAX_VALUES or size > MAX_FRAME_BYTES:
+        raise ConfigError(
+            f"Observations of {values:,} values, {size / 2**30:,.1f} GiB per step in all, are past "
+            f"the limit of {MAX_VALUES:,} values and {MAX_FRAME_BYTES // 2**30} GiB."
+        )
+
+
 class ObservationTransform(ABC):
     """Maps one team's `(worlds, agents, ...)` observations into `space`. It may work in place."""
 
     space: Space
     has_memory = False
+    # The wrappers whose observations it can read, besides the game's own; None for any.
+    FOLLOWS: ClassVar[tuple[str, ...] | None] = ()
 
     @abstractmethod
     def apply(self, observation: Tree, worlds: Array | slice = ALL) -> Tree:
         """`observation` has the rows of `worlds`."""
+
+    def advance(self, observation: Tree, holding: Array) -> Tree:
+        """Like `apply` in all worlds, but those that are `holding` keep their memory as it is."""
+        return self.apply(observation)
 
     def forget(self, agents: object) -> None:  # noqa: B027 - most have nothing to forget
         """New episodes begin for these worlds, or these `(worlds, agents)`."""
@@ -60,9 +82,11 @@ class Stack(ObservationTransform):
     """The last `n` observations side by side on the last axis, oldest first, with zeros before."""
 
     has_memory = True
+    FOLLOWS = None
 
     def __init__(self, setting: Setting, n: int) -> None:
         self.n = whole_number("n", n, 1, 1024)
+        check_size(setting.team.observation_space, setting.num_worlds * setting.rows, self.n)
         self.space = self._stacked(setting.team.observation_space)
         self.history = zeros(self.space, setting.num_worlds, setting.rows)
 
@@ -86,7 +110,7 @@ class Stack(ObservationTransform):
         return map_tree(push, self.history, observation)
 
     def advance(self, observation: Tree, holding: Array) -> Tree:
-        """Like `apply` in all worlds, but the agents that are `holding` keep their history."""
+        """`holding` is `(worlds, 1)`, or marks single agents."""
         if not np.count_nonzero(holding):
             return self.apply(observation)
         held = np.broadcast_to(holding, leaves_of(self.history)[0].shape[:2]).nonzero()

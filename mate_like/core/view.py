@@ -27,6 +27,7 @@ class TeamView:
     # Turn a team's actions, in order, from `action_space` into what the layer's `advance` takes.
     decoders: tuple[Callable[[Tree], Tree], ...] = ()
     recipe: tuple[tuple[str, Mapping[str, Any]], ...] = ()  # the wrappers that a policy must carry
+    masked: bool = False  # its info has an `action_mask`
     native: bool = True  # whether `advance` takes the game's own actions
 
 
@@ -38,20 +39,29 @@ class View:
     individual: bool = False  # rewards and flags come per agent
     channel: Channel = Channel.OPEN
     summaries: Mapping[str, Summary] = field(default_factory=dict)  # by name in `info`
+    period: int = 1  # the game's steps in each of this layer's
     misleads_agents: str = ""  # a wrapper that scripted agents cannot sit on top of
     reshaped_by: str = ""  # a wrapper after which observations are no longer the game's own
 
     @classmethod
     def of(cls, game: GameSpec) -> "View":
         teams = tuple(
-            TeamView(index, str(team.name), team.size, team.observation_space, team.action_space)
+            TeamView(
+                index,
+                str(team.name),
+                team.size,
+                team.observation_space,
+                team.action_space,
+                masked="action_mask" in team.info,
+            )
             for index, team in enumerate(game.teams)
         )
         infos = [game.info, *(team.info for team in game.teams)]
         return cls(
             game,
             teams,
-            individual=any(team.individual_ends for team in game.teams),
+            # A world ends with its only such agent, so the world's flags say it all.
+            individual=game.endless or sum(t.size for t in game.teams if t.individual_ends) > 1,
             summaries={name: entry.summary for info in infos for name, entry in info.items()},
         )
 

@@ -62,8 +62,18 @@ class GameEnv(MultiTeamEnv):
         data = read_mapping(Path(config)) if isinstance(config, str | os.PathLike) else config
         return dict(plain(merge(data or {}, overrides), "config"))
 
+    def is_whole_scenario(self, config: Mapping[str, Any]) -> bool:
+        """Whether `load_config` takes a mapping in place of the scenario, and not as changes."""
+        return False
+
+    def switch_scenario(self, config: Any, overrides: Mapping[str, Any]) -> None:
+        if config is None or (isinstance(config, Mapping) and not self.is_whole_scenario(config)):
+            config, overrides = self.given_scenario, merge(config or {}, overrides)
+        super().switch_scenario(config, overrides)
+
     def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
         game, data = self.simulator_class, self.scenario_data(config, overrides)
+        self.given_scenario = data
         if self.location == "local":
             if game is None:
                 raise ConfigError(

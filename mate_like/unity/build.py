@@ -1,6 +1,6 @@
 """The conversation with one Unity build or editor."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
@@ -8,7 +8,7 @@ from uuid import UUID
 import numpy as np
 
 from mate_like import __version__
-from mate_like.core.arrays import Tree
+from mate_like.core.arrays import Array, Tree
 from mate_like.core.frame import TeamFrame
 from mate_like.core.randomness import derive
 from mate_like.core.samplers import Sampler
@@ -35,6 +35,8 @@ class Build:
         self.unshown: dict[str, list[Any]] = {}  # what is left of it for later frames
         self.carried: list[Any] = []  # rewards that came with a reset, for the next step
         self.outgoing: list[bytes] = []
+        self.times_seeded: Counter[str] = Counter()
+        self.old_samplers: dict[str, Sampler] = {}  # API-11 has none, so we draw at each reset
         self.old_parameters: dict[str, float] = {}
         self.statistics: deque[tuple[str, float, str]] = deque(maxlen=_KEPT)
         self.float_properties: dict[str, float] = {}
@@ -59,12 +61,16 @@ class Build:
         self._receive()
 
     def set_parameter(self, key: str, sampler: Sampler) -> None:
-        if self.is_old:  # it has no samplers, so it gets one draw
-            self.old_parameters[key] = sampler.draw(
-                derive(np.array([self.seed], np.uint64), key)
-            ).item()
+        if self.is_old:
+            self.old_samplers[key] = sampler
         else:
-            self.outgoing.append(side_channels.parameter_frame(key, sampler, self.seed))
+            seed = int(self._next_key(key)[0]) % 2**31
+            self.outgoing.append(side_channels.parameter_frame(key, sampler, seed))
+
+    def _next_key(self, name: str) -> Array:
+        """Each sampler gets a seed of its own, and another whenever it is sent again."""
+        self.times_seeded[name] += 1
+        return derive(np.array([self.seed], np.uint64), name, self.times_seeded[name])
 
     def answer(
         self, command: Any, actions: Mapping[str, Tree] | None = None, world: int = 0
@@ -75,6 +81,8 @@ class Build:
         step.command, step.side_channel, self.outgoing = command, b"".join(self.outgoing), []
         if self.is_old:
             step.old_is_training = True
+            for key, sampler in self.old_samplers.items() if command == pb.RESET else ():
+                self.old_parameters[key] = sampler.draw(self._next_key(key)).item()
             step.old_parameters.values.update(self.old_parameters)
         for name, records in self.request.items() if actions is not None else ():
             roster = self.rosters[name]

@@ -11,7 +11,7 @@ from mate_like.core.env import MultiTeamEnv
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Restart
-from mate_like.core.samplers import as_samplers
+from mate_like.core.samplers import Sampler, as_samplers
 from mate_like.unity import side_channels
 from mate_like.unity.build import Build
 from mate_like.unity.connection import Connection, find_executable
@@ -31,7 +31,7 @@ class UnityEnv(MultiTeamEnv):
         file_name: str | os.PathLike[str] | None = None,
         *,
         port: int | None = None,
-        seed: int = 0,
+        seed: int | Sequence[int] = 0,
         timeout: float = 60.0,
         no_graphics: bool = False,
         additional_args: Sequence[str] = (),
@@ -55,11 +55,17 @@ class UnityEnv(MultiTeamEnv):
         first_port = whole_number(
             "port", (0 if file_name else EDITOR_PORT) if port is None else port, 0, 65536 - count
         )
-        seed = whole_number("seed", seed, 0, 2**31 - 1 - count)
+        if not isinstance(seed, Sequence):
+            seed = range(whole_number("seed", seed, 0), seed + count)
+        seeds = [whole_number("seed", each, 0, 2**31 - 1) for each in seed]
+        if len(seeds) != count:
+            raise ConfigError(f"Expected {count} seeds, got {len(seeds)}.")
         timeout = real_number("timeout", timeout, 0.001)
         settings = [side_channels.engine_frame(*item) for item in (engine or {}).items()]
         samplers = as_samplers(parameters or {})
         self.builds: list[Build] = []
+        self.lasting: dict[str, Sampler] = {}  # from `parameters` and `set_parameters`
+        self.overridden: list[set[str]] = [set() for _ in range(count)]  # by a reset's options
         try:
             for world in range(count):
                 arguments = [
@@ -74,7 +80,7 @@ class UnityEnv(MultiTeamEnv):
                 connection = Connection(
                     executable, arguments, first_port and first_port + world, timeout
                 )
-                self.builds.append(Build(connection, seed + world, channels_first))
+                self.builds.append(Build(connection, seeds[world], channels_first))
             for build in self.builds:
                 with Talk(self.builds, build):
                     build.greet(whole_number("num_areas", num_areas, 1, 2**20))
@@ -91,15 +97,20 @@ class UnityEnv(MultiTeamEnv):
 
     def restart(self, request: Restart) -> Frame:
         options = dict(request.options)
-        self.set_parameters(options.pop("parameters", {}))
+        given = _checked(options.pop("parameters", None) or {})
+        for world in request.worlds.tolist():
+            restored = sorted(self.overridden[world] & self.lasting.keys())
+            for key, sampler in ({key: self.lasting[key] for key in restored} | given).items():
+                self.builds[world].set_parameter(key, sampler)
+            self.overridden[world] = set(given)
         return super().restart(Restart(request.worlds, request.seeds, options))
 
     # All that is set or sent goes to every build, with the next step or reset.
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         """Environment parameters: numbers, `(low, high)` or samplers. They hold until replaced."""
-        samplers = as_samplers(parameters)
-        side_channels.pack(*samplers)  # checks the names before any is set
+        samplers = _checked(parameters)
+        self.lasting.update(samplers)
         for build in self.builds:
             for key, sampler in samplers.items():
                 build.set_parameter(key, sampler)
@@ -136,3 +147,9 @@ class UnityEnv(MultiTeamEnv):
         for build in self.builds:
             build.statistics.clear()
         return statistics
+
+
+def _checked(parameters: Mapping[str, Any]) -> dict[str, Sampler]:
+    samplers = as_samplers(parameters)
+    side_channels.pack(*samplers)  # checks the names before any is set
+    return samplers

@@ -70,6 +70,7 @@ class Roster:
         }
         self.kept.get("action_mask", np.empty(0))[...] = 1
         self.present = np.zeros((1, size), bool)
+        self.starting = np.zeros((1, size), bool)
         self.deciding = np.empty(0, np.intp)  # slots, in the order of their records
 
     def clear(self) -> None:
@@ -113,11 +114,21 @@ class Roster:
                 del self.slots[ids[place]]
         self.present[0, rows] = acting[0, rows]
         self.deciding = rows[acting[0, rows]]
+        self.starting = starting
+        frame = self.again()
+        frame.reward, frame.terminated, frame.truncated = reward, terminated, truncated
+        frame.info["group_reward"] = group_reward
+        return frame
+
+    def again(self) -> TeamFrame:
+        """The slots as they are, with nothing earned or ended."""
+        acting, terminated, truncated = np.zeros((3, 1, self.team.size), bool)
+        reward, group_reward = np.zeros((2, 1, self.team.size))
+        acting[0, self.deciding] = True
         info = {name: values.copy() for name, values in self.kept.items()}
         info.update(acting=acting.copy(), present=self.present.copy(), group_reward=group_reward)
-        return TeamFrame(
-            take(self.observation, [0]), reward, info, terminated, truncated, acting, starting
-        )
+        observation, starting = take(self.observation, [0]), self.starting.copy()
+        return TeamFrame(observation, reward, info, terminated, truncated, acting, starting)
 
     def _seat(self, ids: list[int]) -> list[int]:
         """An agent gets its old slot back, if that is free."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from mate_like.core.arrays import Tree, map_tree
+from mate_like.core.arrays import Array, Tree, map_tree
 from mate_like.core.checks import one_of, whole_number
 from mate_like.core.errors import MateError, SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
@@ -23,6 +23,8 @@ _MAX_EMPTY_REQUESTS = 10_000
 
 class UnitySimulator(Simulator):
     """It resets the builds once to learn their behaviors, so they must be greeted already."""
+
+    can_pause = True
 
     def __init__(self, builds: list[Build], max_agents: Any, warm_up_steps: int) -> None:
         self.builds = builds
@@ -43,6 +45,7 @@ class UnitySimulator(Simulator):
             build.rosters = {
                 self.behaviors[t.name]: Roster(behaviors[self.behaviors[t.name]], t) for t in teams
             }
+        self.paused = np.zeros(len(builds), bool)
         self.untouched = [warm_up_steps == 0] * len(builds)  # still at that first reset
         super().__init__(GameSpec("unity", teams, endless=True), len(builds))
 
@@ -51,7 +54,7 @@ class UnitySimulator(Simulator):
         for world in episodes.worlds.tolist():
             build = self.builds[world]
             with Talk(self.builds, build):
-                if not self.untouched[world] or build.outgoing or build.old_parameters:
+                if not self.untouched[world] or build.outgoing or build.old_samplers:
                     _reset(build)
                 self.untouched[world] = False
                 for roster in build.rosters.values():
@@ -68,14 +71,21 @@ class UnitySimulator(Simulator):
                     part.reward[:] = part.info["group_reward"][:] = 0
         return _joined(parts)
 
+    def pause(self, worlds: Array) -> None:
+        self.paused = worlds
+
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         by_behavior, parts = dict(zip(self.behaviors.values(), actions, strict=True)), []
-        waiting = [not build.unshown for build in self.builds]
+        paused, self.paused = self.paused, np.zeros(self.num_worlds, bool)
+        waiting = [not (b.unshown or rests) for b, rests in zip(self.builds, paused, strict=True)]
         for world, build in enumerate(self.builds):  # all are at work before any is waited for
             if waiting[world]:
                 with Talk(self.builds, build):
                     build.answer(pb.STEP, by_behavior, world)
         for world, build in enumerate(self.builds):
+            if paused[world]:
+                parts.append([roster.again() for roster in build.rosters.values()])
+                continue
             with Talk(self.builds, build):
                 if waiting[world]:
                     build.listen()

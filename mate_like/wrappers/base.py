@@ -1,7 +1,7 @@
 """The base of our wrappers."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -9,7 +9,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from mate_like.core.arrays import Array, Tree
-from mate_like.core.errors import ConfigError
+from mate_like.core.errors import ConfigError, ReadOnlyError
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Layer, Restart
 from mate_like.core.messages import Mail
@@ -28,16 +28,37 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
     """
 
     part_of_id = False  # made by the id's entry point, which would make it again
+    # The arguments that can be assigned later, each with a function that checks a new value.
+    ADJUSTABLE: ClassVar[Mapping[str, Callable[[Any], Any]]] = {}
+    argument_names: frozenset[str] = frozenset()
 
     def __init__(self, env: Env, **arguments: Any) -> None:
         self.record(**arguments)
         gymnasium.Wrapper.__init__(self, env)
         self.inner = self.link(env)
         self.core = self.inner.core
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """Prepare for the layers below as they are now."""
+        self.settings = None
         self.show_as(self.build(self.inner.view))
+        self.protect(self.argument_names)
+
+    def change_setting(self, name: str, value: Any) -> None:
+        if name not in self.ADJUSTABLE:
+            raise ReadOnlyError(
+                f"Assigning {name} would not change {self.class_name()}. Give it as an argument."
+            )
+        vars(self)[name] = self.ADJUSTABLE[name](value)
+
+    @property
+    def can_pause(self) -> bool:
+        return self.inner.can_pause
 
     def record(self, **arguments: Any) -> None:
         """Keep the constructor's arguments for `spec`. The first call wins."""
+        self.argument_names = self.argument_names.union(arguments)
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
 
     def link(self, env: Env) -> Layer:
@@ -72,7 +93,7 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
     def refresh(self) -> None:
         if self.view.game is not self.core.game:
             self.inner.refresh()
-            self.show_as(self.build(self.inner.view))
+            self.rebuild()
 
     def played(self, view: View, name: str) -> TeamView:
         """The team that this wrapper is for, which the user must be playing."""

@@ -26,6 +26,10 @@ class Bridge(Wrapper):
         self.below = self.inner.tap = Tap()
         self.core.watched = True
 
+    @property
+    def can_pause(self) -> bool:
+        return False
+
     def link(self, env: Any) -> Layer:
         self.filters_messages = False
         while not isinstance(env, Layer):
@@ -94,7 +98,7 @@ class Bridge(Wrapper):
         frame = self._read(info, observation=observation, reward=reward)
         frame.terminated = np.array(np.broadcast_to(terminated, frame.over.shape), bool)
         frame.truncated = np.array(np.broadcast_to(truncated, frame.over.shape), bool)
-        frame.over = frame.terminated | frame.truncated
+        frame.over = self.core.activity.over = frame.terminated | frame.truncated
         return frame
 
     def _read(self, info: Info, **values: Any) -> Frame:

@@ -4,13 +4,14 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import one_of, real_number, whole_number
-from mate_like.core.errors import ConfigError, MessageError
+from mate_like.core.errors import ConfigError, MessageError, ScriptedTeamError
 from mate_like.core.frame import Frame
 from mate_like.core.jit import kernel
 from mate_like.core.layer import Restart
@@ -71,7 +72,7 @@ class NoCommunication(ChannelWrapper):
         super().__init__(env, team=team)
 
     def build(self, view: View) -> View:
-        self.teams = chosen_teams(view, self.silenced)
+        self.teams = chosen_teams(self, view, self.silenced)
         return super().build(view) if self.teams else view
 
     def post(self, mail: Mail) -> None:
@@ -79,9 +80,14 @@ class NoCommunication(ChannelWrapper):
             self.inner.post(mail)
 
 
-def chosen_teams(view: View, choice: str) -> list[int]:
+def chosen_teams(wrapper: Wrapper, view: View, choice: str) -> list[int]:
+    """The teams that `choice` stands for. One that it names must be within the wrapper's reach."""
     names = [str(team.name) for team in view.game.teams]
     choice = one_of("team", choice, [*names, "both", "none"])
+    if choice in names and choice not in (team.name for team in view.teams):
+        name = wrapper.class_name()
+        refusal = wrapper.refuse_order(name, "the seat", f"the {choice} team is scripted below it")
+        raise ScriptedTeamError(*refusal.args)
     return [index for index, name in enumerate(names) if choice in (name, "both")]
 
 
@@ -95,8 +101,10 @@ def _survive(worlds: Array, streams: Array, rate: float, kept: Array) -> None:
 class RandomMessageDropout(ChannelWrapper):
     """Drops each message, and each copy of a broadcast, with probability `dropout_rate`."""
 
+    ADJUSTABLE: ClassVar = {"dropout_rate": partial(real_number, "dropout_rate", low=0, high=1)}
+
     def __init__(self, env: Env, dropout_rate: float, seed: int | None = None) -> None:
-        self.dropout_rate = real_number("dropout_rate", dropout_rate, 0, 1)
+        self.dropout_rate = self.ADJUSTABLE["dropout_rate"](dropout_rate)
         self.given_seed = seed
         super().__init__(env, dropout_rate=dropout_rate, seed=seed)
 
@@ -121,8 +129,10 @@ class RandomMessageDropout(ChannelWrapper):
 class RestrictedCommunicationRange(ChannelWrapper):
     """Drops messages between agents that are farther apart than `range_limit`."""
 
+    ADJUSTABLE: ClassVar = {"range_limit": partial(real_number, "range_limit", low=0)}
+
     def __init__(self, env: Env, range_limit: float) -> None:
-        self.range_limit = real_number("range_limit", range_limit, 0)
+        self.range_limit = self.ADJUSTABLE["range_limit"](range_limit)
         super().__init__(env, range_limit=range_limit)
 
     def build(self, view: View) -> View:
@@ -160,6 +170,8 @@ class ExtraCommunicationDelays(ChannelWrapper):
     `delay` may be a function of (env, message), which is asked once for a whole broadcast.
     """
 
+    ADJUSTABLE: ClassVar = {"delay": partial(whole_number, "delay", low=0)}
+
     def __init__(self, env: Env, delay: int | Callable[[Any, Message], int] = 3) -> None:
         self.delay = delay if callable(delay) else whole_number("delay", delay, 0)
         self.channel = Channel.PYTHON if callable(delay) else Channel.ARRAYS
@@ -196,8 +208,20 @@ class ExtraCommunicationDelays(ChannelWrapper):
 
     def advance(self, actions: list[Tree]) -> Frame:
         frame = self.inner.advance(actions)
+        if (paused := self.core.activity.paused) is not None:
+            self._postpone(paused)
         self.clock += 1
         for mail in self.under_way.pop(self.clock, ()):
             if len(going_on := mail.select(~frame.over[mail.worlds])):
                 self.inner.post(going_on)
         return frame
+
+    def _postpone(self, paused: Array) -> None:
+        """No time passes for the messages of paused worlds."""
+        before, self.under_way = self.under_way, defaultdict(list)
+        for arrival, mails in sorted(before.items()):
+            for mail in mails:
+                waiting = paused[mail.worlds]
+                for step, rows in [(arrival, ~waiting), (arrival + 1, waiting)]:
+                    if rows.any():
+                        self.under_way[step].append(mail.select(rows))

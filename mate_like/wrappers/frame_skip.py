@@ -8,7 +8,7 @@ from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.totals import add_up, average
+from mate_like.core.totals import add_up, average, weigh
 from mate_like.core.view import View
 from mate_like.wrappers.base import Env, Wrapper
 
@@ -29,23 +29,31 @@ class FrameSkip(Wrapper):
         if view.game.endless:
             raise ConfigError("FrameSkip cannot skip for agents that decide at their own pace.")
         view = view.noting("FrameSkip", {"frame_skip": self.frame_skip})
-        return replace(view, misleads_agents=self.class_name())
+        period = view.period * self.frame_skip
+        return replace(view, misleads_agents=self.class_name(), period=period)
 
     def substep(self, actions: list[Tree]) -> Frame:
         return self.inner.advance(list(actions))
 
     def advance(self, actions: list[Tree]) -> Frame:
-        frame = self.substep(actions)
+        frame = weigh(self.substep(actions), self.view)
         early: list[tuple[Array, Frame]] = []  # worlds that ended before others, as they were then
-        count, ended = 1, np.zeros_like(frame.over)
-        while count < self.frame_skip and (over := np.count_nonzero(frame.over)) < len(ended):
+        ended, steps = np.zeros_like(frame.over), frame.steps
+        for _ in range(self.frame_skip - 1):
+            over = np.count_nonzero(frame.over)
+            if over == len(ended):
+                break
             if over > np.count_nonzero(ended):
                 worlds, ended = (frame.over & ~ended).nonzero()[0], frame.over
-                early.append((worlds, average(frame.take(worlds), count, self.view)))
-            frame, count = self._add(frame, self.substep(actions), ended), count + 1
-        frame = average(frame, count, self.view)
+                their_steps = np.broadcast_to(steps, len(ended))[worlds]
+                early.append((worlds, average(frame.take(worlds), their_steps, self.view)))
+            frame = self._add(frame, weigh(self.substep(actions), self.view), ended)
+            steps = steps + frame.steps
+        frame = average(frame, steps, self.view)
         for worlds, last in early:
             frame.overwrite(worlds, last)
+            frame.steps = np.array(np.broadcast_to(frame.steps, len(ended)))
+            frame.steps[worlds] = last.steps
         return frame
 
     def _add(self, total: Frame, frame: Frame, ended: Array) -> Frame:

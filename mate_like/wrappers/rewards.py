@@ -40,12 +40,13 @@ class RewardFromInfo(Wrapper):
         return frame
 
     def advance(self, actions: list[Tree]) -> Frame:
+        resting = self.core.activity.resting
         frame, game = self.inner.advance(actions), self.view.game
         maps = [info_map(frame, self.core.view, world) for world in range(len(frame.over))]
         for team in self.view.teams:
             part, done = frame.teams[team.index], self.done[team.index]
             part.reward = rewards = per_agent(part.reward, team.size).copy()
-            for world, index in np.argwhere(~done).tolist():
+            for world, index in np.argwhere(~(done | resting[:, None])).tolist():
                 if frame.seat is None or frame.seat[world] == index:
                     name = f"{team.name}_{index}"
                     rewards[world, index] = self.function(
@@ -55,7 +56,6 @@ class RewardFromInfo(Wrapper):
                         raise RewardFunctionError(
                             f"The reward of {name} is {rewards[world, index]}."
                         )
-            done |= frame.over[:, None]
             if game.teams[team.index].individual_ends and not game.endless:
                 done |= np.logical_or(*frame.ends(team.index, team.size))
         return frame

@@ -1,7 +1,7 @@
 """Seats: the user plays one team or one agent, and scripted agents play the rest."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from mate_like.agents.crew import Crew
 from mate_like.agents.lookup import find_agent
-from mate_like.agents.mixture import HandoverCrew
+from mate_like.agents.mixture import HandoverCrew, MixtureAgent
 from mate_like.core.arrays import Array, Tree, map_tree, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
@@ -20,13 +20,14 @@ from mate_like.core.messages import Message
 from mate_like.core.randomness import derive, fractions
 from mate_like.core.simulator import Wanted
 from mate_like.core.view import TeamView, View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.wrappers.base import Env, Wrapper, as_layer
 
 
 class Seat(Wrapper):
     """Fills teams with scripted agents. Only the wrappers below it affect what they get."""
 
     crews: dict[int, Crew]  # by team
+    PER_WORLD = frozenset(["index", "episode_candidates"])
 
     def hire(self, view: View, agents: Mapping[str, Any]) -> None:
         """Seat an agent, or the game's default for None, in each of these teams."""
@@ -36,9 +37,29 @@ class Seat(Wrapper):
         if view.misleads_agents:
             why = f"scripted agents cannot play through {view.misleads_agents}"
             raise self.refuse_order(name, view.misleads_agents, why)
+        self.candidates: dict[str, Array] = {}
         self.crews = {
             t.index: self.crew_for(t, agents[t.name]) for t in view.teams if t.name in agents
         }
+
+    def insert_below(self, wrap: Callable[[Env], Env]) -> None:
+        """Put a wrapper under this seat. The layers above it must be rebuilt."""
+        self.env = wrap(self.env)
+        self.inner = as_layer(self.env)
+
+    @property
+    def episode_candidates(self) -> dict[str, Any]:
+        """For each team that a mixture plays, which of its candidates is in this episode."""
+        batched = self.core.batched
+        return {name: a.copy() if batched else a.item() for name, a in self.candidates.items()}
+
+    def _note_candidates(self, crew: Crew, worlds: Array, keys: Array) -> None:
+        name = crew.team.name
+        if isinstance(crew.agent, MixtureAgent):
+            chosen = self.candidates.setdefault(name, np.full(self.core.num_worlds, -1))
+            chosen[worlds] = crew.agent.choose(crew.agent.team_keys(keys))
+        elif name in self.candidates:
+            self.candidates[name][worlds] = -1
 
     def crew_for(self, team: TeamView, given: Any) -> Crew:
         known = self.core.AGENTS.get(team.name, {})
@@ -52,7 +73,9 @@ class Seat(Wrapper):
         frame = self.inner.restart(request)
         for crew in self.crews.values():
             present = self.scripted(crew.team, request.worlds, frame)
-            crew.begin(request.worlds, frame, derive(frame.keys, "team", crew.team.name), present)
+            keys = derive(frame.keys, "team", crew.team.name)
+            crew.begin(request.worlds, frame, keys, present)
+            self._note_candidates(crew, request.worlds, keys)
         self.hide(frame, request.worlds)
         return frame
 
@@ -101,6 +124,7 @@ class Spectator(Seat):
     def __init__(self, env: Env, agents: Mapping[str, Any]) -> None:
         self.agents = agents
         super().__init__(env, agents=agents)
+        self.core.is_evaluating = True
 
     def build(self, view: View) -> View:
         self.hire(view, _by_team(self.agents, [team.name for team in view.teams]))
@@ -128,14 +152,24 @@ class SingleTeamHelper(Seat):
 
     def set_opponent(self, agent: Any) -> None:
         """Seat another opponent. Each world meets it from its next episode on."""
+        if self.view.seat == "everyone" or not self.others:
+            raise ConfigError(f"{self.class_name()} has no scripted opponent to replace.")
         agents = _by_team(agent, [team.name for team in self.others])
         named = [t for t in self.others if not isinstance(agent, Mapping) or t.name in agent]
-        crews = {team.index: self.crew_for(team, agents[team.name]) for team in named}
+        self.replace_crews({team.index: self.crew_for(team, agents[team.name]) for team in named})
+        old = _by_team(self.opponent_agent, list(agents))
+        vars(self)["opponent_agent"] = old | dict(agent) if isinstance(agent, Mapping) else agent
+
+    def replace_crews(self, crews: Mapping[int, Crew]) -> None:
         for index, crew in crews.items():
             self.crews[index] = HandoverCrew(self.crews[index], crew) if self.started else crew
-        old = _by_team(self.opponent_agent, list(agents))
-        self.opponent_agent = old | dict(agent) if isinstance(agent, Mapping) else agent
-        self.core.served = []  # the new one may need other fields
+        self.core.served = []  # the new ones may need other fields
+
+    def change_setting(self, name: str, value: Any) -> None:
+        if name == "opponent_agent":
+            self.set_opponent(value)
+        else:
+            super().change_setting(name, value)
 
     def swap(self, *items: Any) -> tuple[Any, ...]:
         """From the game's order of teams to this seat's, or back."""
@@ -176,7 +210,8 @@ class SingleTeamMultiAgent(SingleTeamHelper):
     def build(self, view: View) -> View:
         super().build(view)
         self.hire(view, _by_team(self.opponent_agent, [team.name for team in self.others]))
-        return replace(view, teams=(self.own,), seat="team")
+        individual = view.individual or any(team.individual_ends for team in view.game.teams)
+        return replace(view, teams=(self.own,), seat="team", individual=individual)
 
 
 class SingleTeamSingleAgent(SingleTeamHelper):
@@ -197,14 +232,22 @@ class SingleTeamSingleAgent(SingleTeamHelper):
         self.hire(view, {self.own.name: self.teammate_agent, **opponents})
         if self.own.size == 1:
             del self.crews[self.own.index]
-        self.ends_alone = (
-            view.game.teams[self.own.index].individual_ends
-            and not view.game.endless
-            and self.own.size > 1
-        )
         self.worlds = np.arange(self.core.num_worlds)
         self.indices = np.full(self.core.num_worlds, self.own.size - 1)
         return replace(view, teams=(self.own,), seat="agent", individual=False)
+
+    def set_teammate(self, agent: Any) -> None:
+        """Seat other teammates. Each world meets them from its next episode on."""
+        if self.own.size == 1:
+            raise ConfigError(f"This scenario has only one {self.own.name}, which you play.")
+        self.replace_crews({self.own.index: self.crew_for(self.own, agent)})
+        vars(self)["teammate_agent"] = agent
+
+    def restart(self, request: Restart) -> Frame:
+        frame = super().restart(request)
+        if self.own.index in self.core.endings.ended:  # the episode is over when the user's is
+            self.core.endings.decisive = self.own.index, self.indices
+        return frame
 
     @property
     def index(self) -> Any:
@@ -242,13 +285,6 @@ class SingleTeamSingleAgent(SingleTeamHelper):
                 partial(_with_row, place), actions[self.own.index], own
             )
         frame = self.inner.advance(actions)
-        if self.ends_alone:  # the episode is over when the user's is
-            terminated, truncated = (
-                flags[place] for flags in frame.ends(self.own.index, self.own.size)
-            )
-            frame.terminated = terminated
-            frame.truncated = truncated
-            frame.over = terminated | truncated
         for crew in self.crews.values():
             crew.watch(frame)
         self.hide(frame, self.worlds)

@@ -10,7 +10,7 @@ from mate_like.core.arrays import Tree, map_tree
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.transforms import ObservationTransform, Stack, UnitActions
+from mate_like.core.transforms import ObservationTransform, Stack, UnitActions, check_size
 from mate_like.core.view import TeamView, View
 from mate_like.wrappers.base import Env, Wrapper
 
@@ -47,6 +47,7 @@ class ObservationWrapper(Wrapper):
         for team in view.teams:
             rows = 1 if view.seat == "agent" else team.size
             transform = self.TRANSFORM(self.setting(view, team, rows), **self.arguments)
+            check_size(transform.space, self.core.num_worlds * rows)
             self.transforms.append((team.index, transform))
             view = view.with_team(team, observation_space=transform.space)
         name = self.class_name()
@@ -70,10 +71,11 @@ class ObservationWrapper(Wrapper):
         return frame
 
     def advance(self, actions: list[Tree]) -> Frame:
+        resting = self.core.activity.resting
         frame = self.prepare(self.inner.advance(actions))
         for index, transform in self.transforms:
             part = frame.teams[index]
-            part.observation = transform.apply(part.observation)
+            part.observation = transform.advance(part.observation, resting)
         return frame
 
 
@@ -88,27 +90,17 @@ class StackObservations(ObservationWrapper):
     def __init__(self, env: Env, n: int = 2) -> None:
         super().__init__(env, n=n)
 
-    def build(self, view: View) -> View:
-        self.over = np.zeros(self.core.num_worlds, bool)
-        return super().build(view)
-
-    def restart(self, request: Restart) -> Frame:
-        self.over = self.over.copy()
-        self.over[request.worlds] = False
-        return super().restart(request)
-
     def advance(self, actions: list[Tree]) -> Frame:
+        resting = self.core.activity.resting[:, None]
         frame = self.prepare(self.inner.advance(actions))
         for index, stack in self.transforms:
-            part = frame.teams[index]
-            holding = self.over[:, None]
+            part, holding = frame.teams[index], resting
             if part.acting is not None:  # only those who act or end have seen anything new
                 ended = np.logical_or(*frame.ends(index, part.acting.shape[1]))
                 holding = holding | ~frame.own_rows(part.acting | ended)
             if part.starting is not None:
-                stack.forget(frame.own_rows(part.starting))
-            part.observation = stack.advance(part.observation, holding)  # type: ignore[attr-defined]
-        self.over = frame.over
+                stack.forget(frame.own_rows(part.starting) & ~resting)
+            part.observation = stack.advance(part.observation, holding)
         return frame
 
 

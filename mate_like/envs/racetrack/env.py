@@ -83,7 +83,7 @@ class RacetrackEnv(GameEnv):
     def require(self, wanted: Wanted) -> Wanted:
         return wanted | {"racer.report", "objects"} if self.reward_function else wanted
 
-    def planned_parameters(self, request: Restart) -> dict[str, Array]:
+    def planned_parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
         """In training, starts move on and directions alternate. In a test, incidents cost time."""
         race, count = self.race, np.where(request.is_seeded, 0, self.trained[request.worlds])
         if self.phase is RunPhase.TEST:

@@ -229,6 +229,8 @@ _KERNELS = {"camera": _kernel_for(_view_of_camera), "target": _kernel_for(_view_
 
 
 class Egocentric(ObservationTransform):
+    FOLLOWS = ("RememberTargets",)
+
     def __init__(self, setting: Setting) -> None:
         self.team, self.split = setting.team.name, setting.splitter()
         self.sizes = np.array([counts_of(setting.game)], record(**SIZES))

@@ -1,9 +1,16 @@
 """The tracking game's base environment, with MATE's attributes."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import read_only
 from mate_like.core.config import merge
+from mate_like.core.errors import ConfigError
+from mate_like.core.frozen import frozen
+from mate_like.core.samplers import Sampler
 from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.envs.game import GameEnv
@@ -14,16 +21,24 @@ from mate_like.envs.tracking.fields import METRICS
 from mate_like.envs.tracking.layout import counts_in, observation_layout, split_state
 from mate_like.envs.tracking.presets import DEFAULT
 from mate_like.envs.tracking.records import NUM_WAREHOUSES
-from mate_like.envs.tracking.scenario import Scenario, load_scenario
+from mate_like.envs.tracking.scenario import (
+    Scenario,
+    load_scenario,
+)
+from mate_like.envs.tracking.scenario import _places_targets as places_targets
 from mate_like.envs.tracking.simulator import TrackingSimulator
 
 
 def _field(name: str) -> Any:
-    return property(lambda env: env.read(name))
+    return property(lambda env: read_only(env.read(name)))
 
 
 def _state_part(name: str) -> Any:
-    return property(lambda env: split_state(env.state(), env.counts)[name])
+    return property(lambda env: read_only(split_state(env.state(), env.counts)[name]))
+
+
+def _parameter(name: str) -> Any:
+    return property(lambda env: env.parameter(name))
 
 
 class MultiAgentTracking(GameEnv):
@@ -70,22 +85,61 @@ class MultiAgentTracking(GameEnv):
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         data = load_scenario(config, overrides, self.preset).model_dump(mode="json")
-        return merge(data, {"parameter_limits": {k: s.bounds[1] for k, s in self.samplers.items()}})
+        limits = data["parameter_limits"]
+        for name, sampler in self.samplers.items():
+            limits[name] = max(sampler.bounds[1], limits.get(name, 0))
+        return data
+
+    def is_whole_scenario(self, config: Mapping[str, Any]) -> bool:
+        return places_targets(config)
+
+    def check_samplers(self, samplers: dict[str, Sampler]) -> dict[str, Sampler]:
+        super().check_samplers(samplers)
+        cameras, targets = (cast(spaces.Box, team.action_space).high for team in self.game.teams)
+        limits = {
+            "camera.rotation_step": cameras[0],
+            "camera.zooming_step": cameras[1],
+            "target.step_size": targets[0],
+        }
+        for name in samplers.keys() & limits.keys():
+            most = samplers[name].bounds[1]
+            if np.float32(most) > limits[name]:
+                raise ConfigError(
+                    f"'{name}' could be {most:g}, but the action space ends at {limits[name]:g}. "
+                    f"Make the environment with parameter_limits={{'{name}': {most:g}}}."
+                )
+        return samplers
 
     def attach(self, simulator: Simulator) -> None:
         super().attach(simulator)
-        self.scenario = scenario = Scenario.model_validate(self.game.config)
+        self.scenario = Scenario.model_validate(self.game.config)
         self.counts = counts_of(self.game)
         self.num_obstacles = self.counts[2]
-        for name, value in scenario:
-            if name not in ("camera", "target", "obstacle"):
-                setattr(self, name, value)
-        for name, parameter in self.game.parameters.items():
-            setattr(self, name.replace(".", "_"), parameter.default)
-        self.num_high_capacity_targets = int(self.num_targets * scenario.high_capacity_target_split)
-        self.num_low_capacity_targets = self.num_targets - self.num_high_capacity_targets
+        for name, value in self.scenario:
+            if name not in ("camera", "target", "obstacle", *self.game.parameters):
+                setattr(self, name, frozen(value))
         self.camera_observation_dim = observation_layout("camera", self.counts).size
         self.target_observation_dim = observation_layout("target", self.counts).size
+
+    @property
+    def num_high_capacity_targets(self) -> Any:
+        count = np.floor(self.num_targets * self.high_capacity_target_split).astype(int)
+        return count if count.ndim else int(count)
+
+    @property
+    def num_low_capacity_targets(self) -> Any:
+        return self.num_targets - self.num_high_capacity_targets
+
+    bounty_factor = _parameter("bounty_factor")
+    high_capacity_target_split = _parameter("high_capacity_target_split")
+    camera_radius = _parameter("camera.radius")
+    camera_min_viewing_angle = _parameter("camera.min_viewing_angle")
+    camera_max_sight_range = _parameter("camera.max_sight_range")
+    camera_rotation_step = _parameter("camera.rotation_step")
+    camera_zooming_step = _parameter("camera.zooming_step")
+    target_step_size = _parameter("target.step_size")
+    target_sight_range = _parameter("target.sight_range")
+    obstacle_transmittance = _parameter("obstacle.transmittance")
 
     episode_step = _field("episode_step")
     coverage_rate, real_coverage_rate, mean_transport_rate, num_delivered_cargoes = map(
@@ -126,6 +180,10 @@ class MultiAgentTracking(GameEnv):
         worlds = blocks if self.batched else [blocks]
         found = tuple(tuple(map(kind, world, range(len(world)))) for world in worlds)
         return found if self.batched else found[0]
+
+    PER_WORLD: ClassVar = GameEnv.PER_WORLD.union(
+        name for name, member in list(vars().items()) if isinstance(member, property)
+    )
 
     def __str__(self) -> str:
         cameras, targets, obstacles = self.counts

@@ -112,6 +112,8 @@ def _draw_all(
 
 
 class Raster(ObservationTransform):
+    FOLLOWS = ("RememberTargets",)
+
     def __init__(self, setting: Setting, size: int) -> None:
         self.shape = (whole_number("size", size, 4, 1024), size, 4)
         self.space = spaces.Box(0, 255, self.shape, np.uint8)

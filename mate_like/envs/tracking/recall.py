@@ -49,7 +49,7 @@ def _reckon(track: Record) -> None:
 
 @kernel
 def _recall(
-    start: int, stop: int, rows: Array, worlds: Array, tracks: Array, duration: int
+    start: int, stop: int, rows: Array, worlds: Array, holding: Array, tracks: Array, duration: int
 ) -> None:
     for row in range(start, stop):
         for agent in range(rows.shape[1]):
@@ -57,12 +57,15 @@ def _recall(
                 track = tracks[worlds[row], agent, index]
                 target = rows[row, agent, at.HEADER + at.CAMERA_PRIVATE + at.TARGET_BLOCK * index :]
                 if target[at.TARGET_BLOCK - 1]:
-                    _see(track, target)
-                elif track.sightings and track.age < duration:
-                    _reckon(track)
-                    for place in range(at.TARGET_BLOCK):
-                        target[place] = track.block[place]
-                    target[at.TARGET_BLOCK - 1] = 1 - track.age / (duration + 1)
+                    if not holding[row]:
+                        _see(track, target)
+                elif track.sightings and track.age <= duration:
+                    if not holding[row]:
+                        _reckon(track)
+                    if track.age <= duration:
+                        for place in range(at.TARGET_BLOCK):
+                            target[place] = track.block[place]
+                        target[at.TARGET_BLOCK - 1] = 1 - track.age / (duration + 1)
 
 
 class Recall(ObservationTransform):
@@ -84,7 +87,13 @@ class Recall(ObservationTransform):
         self.tracks["sightings"][agents] = 0  # type: ignore[call-overload]
 
     def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
-        arguments = observation, self.worlds[worlds], self.tracks, self.duration
+        return self._recall(observation, self.worlds[worlds], np.zeros(len(observation), bool))
+
+    def advance(self, observation: Array, holding: Array) -> Array:
+        return self._recall(observation, self.worlds, holding)
+
+    def _recall(self, observation: Array, worlds: Array, holding: Array) -> Array:
+        arguments = observation, worlds, holding, self.tracks, self.duration
         self.split.run(_recall, len(observation), arguments)
         return observation
 

@@ -65,6 +65,8 @@ class Relative(ObservationTransform):
 class Rescaled(ObservationTransform):
     """Maps each value's usual range onto ±1. Counts, flags and weights stay as they are."""
 
+    FOLLOWS = ("RelativeCoordinates",)
+
     def __init__(self, setting: Setting) -> None:
         self.centre, self.reach = scales(setting.team.name, counts_of(setting.game))
         self.split, space = setting.splitter(), setting.team.observation_space

@@ -36,7 +36,9 @@ class RenderCommunication(TrackingWrapper):
 
     def advance(self, actions: list[Tree]) -> Frame:
         frame = self.inner.advance(actions)
-        self.recent = [*self.recent[-self.duration :], []]
+        paused = self.core.activity.paused
+        if paused is None or not paused.all():
+            self.recent = [*self.recent[-self.duration :], []]
         return frame
 
     def picture(self, world: int) -> Array:

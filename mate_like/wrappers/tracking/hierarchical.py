@@ -80,6 +80,8 @@ class HierarchicalCamera(FrameSkip, TrackingWrapper):
     none. `info["action_mask"]` says which choices are in view.
     """
 
+    PER_WORLD = frozenset(["action_masks"])
+
     def __init__(self, env: Env, multi_selection: bool = True, frame_skip: int = 1) -> None:
         self.multi_selection = multi_selection
         self.record(multi_selection=multi_selection, frame_skip=frame_skip)
@@ -100,10 +102,13 @@ class HierarchicalCamera(FrameSkip, TrackingWrapper):
             else spaces.Discrete(targets + 1)
         )
         summaries: dict[str, Summary] = {**view.summaries, **dict.fromkeys(_COUNTS, "mean")}
-        view = view.with_team(team, action_space=space, decoders=(), native=False).noting(
-            self.class_name(), {}
+        view = view.with_team(team, action_space=space, decoders=(), masked=True, native=False)
+        return replace(
+            view.noting(self.class_name(), {}),
+            misleads_agents=self.class_name(),
+            summaries=summaries,
+            period=view.period * self.frame_skip,
         )
-        return replace(view, misleads_agents=self.class_name(), summaries=summaries)
 
     def require(self, wanted: Wanted) -> Wanted:
         return self.inner.require(wanted | self.plain.wanted)

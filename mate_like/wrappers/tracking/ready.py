@@ -12,14 +12,11 @@ def _rescaled(env: Env) -> Env:
     return RescaledAction(RescaledObservation(RelativeCoordinates(env)))
 
 
-# A whole team has no scripted teammates; it takes the option so that the four ids are alike.
-
-
-def multi_camera(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
+def multi_camera(env: Env, opponent: Any = None) -> Env:
     return _rescaled(MultiCamera(env, opponent))
 
 
-def multi_target(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
+def multi_target(env: Env, opponent: Any = None) -> Env:
     return _rescaled(MultiTarget(env, opponent))
 
 

@@ -54,8 +54,8 @@ class _AuxiliaryRewards(TrackingWrapper):
             (k, f"auxiliary_reward_{k}", f"reward_coefficient_{k}") for k in self.coefficients
         ]
         self.episodes = np.full(self.core.num_worlds, -1)
-        self.over = np.ones(self.core.num_worlds, bool)
         summaries: dict[str, Summary] = {"num_tracked": "mean", "unique_coverage": "mean"}
+        summaries |= {"reward": "sum", "shared_reward": "sum"}
         for _, earned, weight in self.names:
             summaries |= {earned: "sum", weight: "mean"}
         return replace(
@@ -69,14 +69,13 @@ class _AuxiliaryRewards(TrackingWrapper):
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)
         self.episodes[request.worlds] += 1
-        self.over = self.over.copy()
-        self.over[request.worlds] = False
+        if self.core.is_evaluating:  # there, an episode follows from its seed alone
+            self.episodes[:] = 0
         return self._pay(frame, np.zeros(len(request.worlds)))
 
     def advance(self, actions: list[Tree]) -> Frame:
-        frame = self.inner.advance(actions)
-        playing, self.over = 1.0 - self.over, frame.over
-        return self._pay(frame, playing)
+        playing = 1.0 - self.core.activity.resting
+        return self._pay(self.inner.advance(actions), playing)
 
     def _pay(self, frame: Frame, playing: Array) -> Frame:
         """`playing` is 1 for the worlds that took a step, and 0 for those that earn nothing."""

@@ -31,11 +31,8 @@ class _Visibility(TrackingWrapper):
 
     def build(self, view: View) -> View:
         self.counts = self.counts_for(view)
-        chosen = chosen_teams(view, self.helped)
+        chosen = chosen_teams(self, view, self.helped)
         self.teams = [team for team in view.teams if team.index in chosen and team.size]
-        if len(chosen) == 1 and chosen[0] not in (team.index for team in view.teams):
-            why = f"the {self.helped} team is scripted below {self.class_name()}"
-            raise self.refuse_order(self.class_name(), "the seat", why)
         if self.teams:
             self.need_plain_observations(view)
         self.splitters = [Splitter(self.core.simulator.threads) for _ in view.game.teams]
