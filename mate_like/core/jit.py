@@ -4,12 +4,9 @@ A `kernel` is called from Python, releases the GIL and is cached on disk. An `in
 called from kernels. Neither allocates, so both run without reference counting.
 """
 
-import functools
-import re
+import contextlib
 import sys
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -17,12 +14,12 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
+from mate_like.core.kernel_cache import KernelCache
+
 Record: TypeAlias = Any  # one element of a record array; kernels read its fields as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_PACKAGE = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (\S+) import ((?:\w+, )*\w*)", re.MULTILINE)
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -45,36 +42,15 @@ def pasted(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    # Numba's cache misses edits to callees in other files, so their checksum joins the name.
-    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-    compile_with = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-    try:
-        return cast(Function, compile_with(cache=True)(function))
-    except RuntimeError:  # no folder that could hold a cache is writable
-        return cast(Function, compile_with()(function))
+    """Compile a function at its first call, and keep the result on disk.
 
-
-@functools.cache
-def _checksum(module: str) -> int:
-    """Of the compiled code in `module` and, in turn, in every module of ours that it imports."""
-    sources: dict[str, bytes] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name not in sources:
-            sources[name] = _compiled_source(name)
-            for origin, names in _IMPORT.findall(sources[name].decode()):
-                waiting += [origin, *(f"{origin}.{each}" for each in names.split(", "))]
-    return zlib.crc32(b"".join(sources[name] for name in sorted(sources)))
-
-
-@functools.cache
-def _compiled_source(module: str) -> bytes:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None or _PACKAGE not in Path(file).parents:
-        return b""
-    source = Path(file).read_bytes()
-    return source if __name__.encode() in source or module == __name__ else b""
+    It is compiled again after an edit to it, to a function that it calls or to a constant that
+    they read, in whatever module. A cache that is damaged or cannot be written only costs time.
+    """
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError, OSError):  # no folder for a cache is writable
+        dispatcher._cache = KernelCache(function)  # Numba has no option that takes a cache
+    return cast(Function, dispatcher)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -83,7 +59,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     shown = False
 
     def on_start(self, started: Any) -> None:
-        if not self.shown and started.data["dispatcher"].__module__.startswith(_PACKAGE.name):
+        if not self.shown and started.data["dispatcher"].__module__.startswith("mate_like"):
             self.shown = True
             print("mate_like: compiling kernels; later runs load them from disk.", file=sys.stderr)
 
