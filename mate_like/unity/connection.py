@@ -7,14 +7,15 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import grpc
 
 from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.processes import Child, Forks, guard, owned_by
 from mate_like.unity import mlagents_pb2 as pb
+from mate_like.unity.daemons import DaemonPool
 from mate_like.unity.protocol import CLOSING, METHOD, PORT_FLAG, SERVICE
 
 _MAX_MESSAGE_BYTES = 2**30
@@ -60,8 +61,6 @@ class Connection:
         self.build: Child | None = None
         resources = contextlib.ExitStack()
         self.close = owned_by(self, resources)
-        # At exit, Python waits for the thread that holds a call before it runs `atexit` hooks.
-        threading._register_atexit(self.close)  # type: ignore[attr-defined]
         self.port = self._listen(port, resources)
         if executable is not None:
             self.build = _launch(executable, arguments, self.port)
@@ -79,7 +78,7 @@ class Connection:
             ("grpc.so_reuseport", 0),
             ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
         ]
-        pool = resources.enter_context(ThreadPoolExecutor(2, "mate-like unity"))
+        pool: Any = resources.enter_context(DaemonPool(2, "mate-like unity"))
         server = grpc.server(
             pool, [grpc.method_handlers_generic_handler(SERVICE, {METHOD: method})], options=options
         )
