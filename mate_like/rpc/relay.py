@@ -31,8 +31,9 @@ class RelayedStream:
         self.pipe, theirs = multiprocessing.Pipe()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=theirs.fileno(),
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
                 env=python_environment(),
                 start_new_session=True,
             )
@@ -71,4 +72,4 @@ def _relay(pipe: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _relay(Connection(0))
+    _relay(Connection(int(sys.argv[1])))
