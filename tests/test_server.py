@@ -8,7 +8,7 @@ import grpc
 import pytest
 import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from helpers import assert_same, eventually, run_cli, serving
+from helpers import ROOT, assert_same, eventually, run_cli, serving
 
 import mate_like as mate
 from mate_like.rpc.options import Endpoint, RemoteOptions
@@ -78,6 +78,37 @@ def test_sigterm_lets_clients_finish_but_takes_no_new_ones(closing):
         env.step(env.action_space.sample())
         env.close()
         assert server.wait(10) == 0
+
+
+def test_a_stuck_game_holds_neither_a_place_nor_the_exit(closing):
+    options = "--game stubborn_game:Stubborn --max-clients 1 --drain-seconds 0"
+    with serving(*options.split(), cwd=ROOT / "tests") as server:
+        with pytest.raises(mate.SimulatorError, match="timeout"):
+            mate.make_vec("MATE-v0", 2, simulator=server.address, timeout=2).reset()
+        later = closing(mate.make(simulator=server.address))
+        assert eventually(lambda: can_reset(later))
+        server.send_signal(signal.SIGTERM)
+        assert server.wait(30) == 0
+
+
+def test_a_reset_stops_when_its_client_leaves(closing):
+    crowd = {"location_random_range": [[-1000, 1000, -1000, 1000]] * 2048, "radius": 20}
+    config = {"num_cargoes_per_target": 4, "target": {"location": [[0, 0]]}, "obstacle": crowd}
+    with serving("--max-worlds", 8192, "--max-memory-mb", 10**5) as server:
+        remote = {"simulator": server.address, "threads": 1}
+        with pytest.raises(mate.SimulatorError, match="timeout"):
+            mate.make_vec("MATE-v0", 8192, config=config, timeout=2, **remote).reset()
+        later = closing(mate.make(**remote))
+        assert eventually(lambda: can_reset(later))
+
+
+def test_a_games_own_memory_counts(closing):
+    options = "--game", "stubborn_game:Stubborn", "--max-memory-mb", 64
+    with serving(*options, cwd=ROOT / "tests") as server:
+        first, second = (closing(mate.make(simulator=server.address)) for _ in range(2))
+        first.reset()
+        with pytest.raises(mate.SimulatorError, match="max-memory-mb"):
+            second.reset()
 
 
 def test_tls_and_a_token(tmp_path, monkeypatch, closing):

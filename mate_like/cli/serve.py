@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import signal
+import sys
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -68,7 +69,10 @@ def serve(
     print(f"Listening on {server.address}", flush=True)
     while not stopping.wait(0.5):  # a signal may have gone to one of gRPC's threads
         pass
-    server.drain(drain_seconds)
+    if not server.drain(drain_seconds):
+        logging.warning("exiting while a game is still at work")
+        sys.stdout.flush()
+        os._exit(0)  # an ordinary exit would wait for that game's thread
 
 
 def _simulator(name: str) -> type:

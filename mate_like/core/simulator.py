@@ -57,6 +57,14 @@ class Simulator(ABC):
     def check(cls, spec: GameSpec, episodes: Episodes) -> None:
         """Raise `ConfigError` if `reset` would. A client asks this before it asks any server."""
 
+    @classmethod
+    def memory_bytes(cls, spec: GameSpec, num_worlds: int) -> int:
+        """About how much memory such a simulator needs at its peak, apart from its frames.
+
+        A server counts it against its limit before it makes the simulator.
+        """
+        return 0
+
     @abstractmethod
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         """Begin new episodes, and return the rows of those worlds alone."""

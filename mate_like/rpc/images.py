@@ -6,10 +6,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from mate_like.core import png
+from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc.protocol import ProtocolError
 from mate_like.rpc.wire import Packer, Slot
+
+_IMAGES_AT_ONCE = 256
 
 
 def packer_for(slots: Sequence[Slot], rows: int, compressed: bool) -> Packer:
@@ -22,6 +25,15 @@ def _is_image(slot: Slot) -> bool:
     return slot.attribute == "observation" and slot.dtype == np.uint8 and len(slot.shape) == 4
 
 
+def _encode(images: Array) -> list[bytes]:
+    encoder = png.Encoder(images.shape[-1])
+    encoded: list[bytes] = []
+    for start in range(0, len(images), _IMAGES_AT_ONCE):
+        stop_if_abandoned()
+        encoded += encoder.encode(images[start : start + _IMAGES_AT_ONCE])
+    return encoded
+
+
 class PngPacker(Packer):
     def __init__(self, slots: Sequence[Slot], rows: int) -> None:
         super().__init__(slots, rows)
@@ -31,7 +43,7 @@ class PngPacker(Packer):
         others, images = [], []
         for slot, array in zip(self.slots, arrays, strict=True):
             if _is_image(slot):
-                images += png.Encoder(slot.shape[-1]).encode(array.reshape(-1, *slot.shape[1:]))
+                images += _encode(array.reshape(-1, *slot.shape[1:]))
             else:
                 others.append(array)
         rest = self.others.pack(others)[len(self.others.head) :]

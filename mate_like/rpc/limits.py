@@ -15,7 +15,7 @@ class OverLimitError(Exception):
 class Limits:
     clients: int = 64
     worlds: int = 262_144  # of all clients together
-    memory_mb: int = 8192  # of all clients together, estimated from their frames
+    memory_mb: int = 8192  # of all clients together, estimated from their frames and games
     message_mb: int = 1024  # of each request and reply
 
 
@@ -23,7 +23,7 @@ class Ledger:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.used: Counter[str] = Counter()
-        self.lock = threading.Lock()
+        self.lock = threading.Condition()
 
     @contextlib.contextmanager
     def hold(self, **amounts: int) -> Iterator[None]:
@@ -36,6 +36,12 @@ class Ledger:
         finally:
             with self.lock:
                 self.used.subtract(amounts)
+                self.lock.notify_all()
+
+    def wait_until_unused(self, seconds: float) -> bool:
+        """Wait up to `seconds` for everything to be given back, and say whether it was."""
+        with self.lock:
+            return self.lock.wait_for(lambda: not any(self.used.values()), seconds)
 
     def check(self, name: str, total: int) -> None:
         if total > (limit := getattr(self.limits, name)):

@@ -1,11 +1,13 @@
 """Makes a simulator keep time, as a physical system would."""
 
+import contextvars
 import threading
 import time
 from collections.abc import Sequence
 
 import numpy as np
 
+from mate_like.core.abandonment import client_left, stop_if_abandoned
 from mate_like.core.arrays import Array, Tree, idle_action, put, take
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
@@ -21,6 +23,7 @@ class Paced(Simulator):
         self.inner, self.period = inner, 1 / hertz
         self.lock = threading.Condition()
         self.closed = threading.Event()
+        self.client_left = client_left.get() or threading.Event()
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         frame = self.inner.reset(episodes, wanted)
@@ -30,7 +33,7 @@ class Paced(Simulator):
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         done_at = time.monotonic() + self.period
         frame = self.inner.step(actions, wanted)
-        self.closed.wait(done_at - time.monotonic())
+        self.client_left.wait(done_at - time.monotonic())
         frame.info["ticks"] = np.ones(self.num_worlds, np.int64)
         return frame
 
@@ -61,7 +64,12 @@ class Running(Paced):
         self.live = np.ones(self.num_worlds, bool)
         self.wanted: Wanted = frozenset()
         self.failure: BaseException | None = None
-        self.clock = threading.Thread(target=self._run, name="mate-like clock", daemon=True)
+        self.clock = threading.Thread(
+            target=contextvars.copy_context().run,  # so that a tick can be abandoned too
+            args=[self._run],
+            name="mate-like clock",
+            daemon=True,
+        )
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         with self.lock:
@@ -81,7 +89,9 @@ class Running(Paced):
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         with self.lock:
             self.actions, self.wanted, before = list(actions), wanted, self.total
-            self.lock.wait_for(lambda: self.total is not before or self.failure)
+            while not self.lock.wait_for(lambda: self.total is not before or self.failure, 0.1):
+                stop_if_abandoned()
+            stop_if_abandoned()
             if self.failure or self.total is None:
                 raise RuntimeError(f"the clock stopped: {self.failure!r}")
             frame, self.total = self.total, None

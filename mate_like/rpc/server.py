@@ -13,6 +13,7 @@ import grpc
 import numpy as np
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from mate_like.core.abandonment import AbandonedError, client_left
 from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import idle_action
 from mate_like.core.errors import ConfigError, SimulatorError, did_you_mean
@@ -40,7 +41,8 @@ log = logging.getLogger("mate_like.server")
 
 _MB = 2**20
 _HANDSHAKE_SECONDS = 10
-_SPARE_THREADS = 8  # for health checks and refusals while the server is full
+_CLOSING_SECONDS = 0.5  # after a drain, for games to stop and close
+_SPARE_THREADS = 8  # for health checks, refusals and abandoned work while the server is full
 # Pings find hosts that vanished without closing. A stopped process has two hours to answer one.
 _KEEPALIVE = (
     ("grpc.keepalive_time_ms", 300_000),
@@ -116,19 +118,24 @@ class Server:
             doubt = "Is the port taken" + (", or the certificate wrong?" if tls else "?")
             raise SimulatorError(f"Cannot listen on {place}. {doubt}") from None
 
-    def drain(self, seconds: float) -> None:
-        """Take no more clients, and give those connected this long to finish."""
+    def drain(self, seconds: float) -> bool:
+        """Take no more clients, and give those connected this long to finish.
+
+        Returns:
+            Whether all games are closed. If not, one is in the middle of a call.
+        """
         log.info("draining %d clients for up to %g s", self.ledger.used["clients"], seconds)
         self.health.enter_graceful_shutdown()
-        self.grpc.stop(seconds).wait()
+        self.grpc.stop(seconds).wait(seconds + _CLOSING_SECONDS)
+        return self.ledger.wait_until_unused(_CLOSING_SECONDS)
 
     def play(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
         peer = context.peer()
         try:
             self._authenticate(context)
-            with self.ledger.hold(clients=1):
+            with self._admitted(context):
                 yield from self._converse(requests, context)
-        except grpc.RpcError:
+        except (grpc.RpcError, AbandonedError):
             pass  # the client is gone
         except Exception as error:
             status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), None)
@@ -137,6 +144,25 @@ class Server:
             context.abort(status or grpc.StatusCode.INTERNAL, cause[:1000])
         finally:
             log.info("%s left", peer)
+
+    @contextlib.contextmanager
+    def _admitted(self, context: grpc.ServicerContext) -> Iterator[None]:
+        """A client's place is free the moment it leaves, and its worlds once their work stops."""
+        left, place, closing = threading.Event(), contextlib.ExitStack(), threading.Lock()
+
+        def leave() -> None:
+            left.set()
+            with closing:
+                place.close()
+
+        place.enter_context(self.ledger.hold(clients=1))
+        client_left.set(left)
+        try:
+            if not context.add_callback(leave):
+                raise AbandonedError
+            yield
+        finally:
+            leave()
 
     def _authenticate(self, context: grpc.ServicerContext) -> None:
         given = str(dict(context.invocation_metadata()).get("authorization", "")).encode()
@@ -194,10 +220,12 @@ class Server:
     ) -> Session:
         worlds = request.num_worlds
         size = worlds * wire.row_bytes(list(wire.frame_slots(spec).values())) / _MB
-        # The game's arrays, the packed reply and gRPC's copies of it.
-        held.enter_context(self.ledger.hold(worlds=worlds, memory_mb=math.ceil(4 * size)))
+        # Four frames: the game's arrays, the packed reply and gRPC's copies of it.
+        memory = 4 * size + game.memory_bytes(spec, worlds) / _MB
+        held.enter_context(self.ledger.hold(worlds=worlds, memory_mb=math.ceil(memory)))
         self.ledger.check("message_mb", math.ceil(size))
-        simulator = game(spec, worlds, min(request.threads, available_cores()) or None)
+        threads = min(request.threads, available_cores()) if request.threads else None
+        simulator = game(spec, worlds, threads)
         if self.realtime:
             simulator = (Paced if request.pause_physics else Running)(simulator, self.realtime)
         held.callback(simulator.close)
