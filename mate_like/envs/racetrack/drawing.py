@@ -1,10 +1,12 @@
 """The track from above: as a picture, and as the ground that cameras see."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
 from mate_like.core.canvas import Canvas
 from mate_like.core.jit import Record
@@ -16,26 +18,41 @@ _RACERS = (255, 82, 82), (255, 221, 87), (199, 134, 255), (128, 232, 240), (255,
 _PAINT, _DASH_LENGTH, _MOST_CELLS = 0.05, 0.15, 4096
 
 
-def _markings(rows: Array) -> list[tuple[int, Array, float]]:
+def _markings(rows: Array) -> Iterator[tuple[int, Array, float]]:
     """Each a colour, its points, and a line's width or 0 for an area."""
     centre, inner, outer = rows[:, :2], rows[:, 2:4], rows[:, 4:]
     arcs = np.append(0, np.hypot(*np.diff(centre, axis=0).T).cumsum())
     ends = np.arange(min(int(arcs[-1] / _DASH_LENGTH) // 2 * 2, 20_000)) * _DASH_LENGTH
     dashes = np.stack([np.interp(ends, arcs, axis) for axis in centre.T], axis=1).reshape(-1, 2, 2)
     quads = np.stack([inner[:-1], inner[1:], outer[1:], outer[:-1]], axis=1)
-    return [
+    markings = [
         *((ROAD, quad, 0.0) for quad in quads),
         *((DASH, dash, _PAINT / 2) for dash in dashes),
         *((BORDER, line, _PAINT) for line in (inner, outer, rows[0, 2:].reshape(2, 2))),
     ]
+    for marking in markings:
+        stop_if_abandoned()
+        yield marking
+
+
+def _ground_frame(rows: Array) -> tuple[Array, float, tuple[int, int]]:
+    """The ground map's corner, its cells in a metre, and its width and height."""
+    points = rows.reshape(-1, 2)
+    corner, size = points.min(axis=0) - 0.2, np.ptp(points, axis=0) + 0.4
+    scale = min(200, _MOST_CELLS / size.max())
+    return corner, scale, (round(size[0] * scale), round(size[1] * scale))
+
+
+def ground_bytes(rows: Array) -> int:
+    """The most memory that `ground_map` takes: the image, and two copies on the way to an array."""
+    _, _, (width, height) = _ground_frame(rows)
+    return 3 * width * height
 
 
 def ground_map(rows: Array) -> tuple[Array, Array]:
     """Colours by y and x, and the map's corner and cells in a metre."""
-    points = rows.reshape(-1, 2)
-    corner, size = points.min(axis=0) - 0.2, np.ptp(points, axis=0) + 0.4
-    scale = min(200, _MOST_CELLS / size.max())
-    image = Image.new("L", (round(size[0] * scale), round(size[1] * scale)), GRASS)
+    corner, scale, size = _ground_frame(rows)
+    image = Image.new("L", size, GRASS)
     draw = ImageDraw.Draw(image)
     for colour, shape, width in _markings(rows):
         cells = ((shape - corner) * scale).ravel().tolist()

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.core.jit import Record, inline, kernel
@@ -12,56 +13,99 @@ from mate_like.envs.racetrack.tracks import without_repeats
 
 _MARGIN = 1.5  # metres of grid around the track; beyond it, all segments are searched
 _MOST_CELLS, _BLOCK = 500_000, 12
+_MOST_DISTANCES = 2_000_000  # from blocks to segments, so a track of many rows has fewer blocks
+_PAIRS_PER_CELL, _PAIRS_PER_ROW = 12, 200  # on average; past that, the cells are made larger
+_MOST_CROSSINGS = 1000  # how many times its own extent a line of a track may be long
 _MOST_SAMPLES, _SAMPLE_SPACING = 100_000, 0.02
 
 
+def track_bytes(rows: Array) -> int:
+    """About the most memory that a track's tables, and building them, take."""
+    columns, lines = _grid_size(rows, _finest_cell(rows))
+    samples = min(_MOST_SAMPLES, _arcs(rows[:, :2])[-1] / _SAMPLE_SPACING)
+    per_row = 1500  # five segments, and the row's copies in the scenario
+    pairs = _most_pairs(rows, columns * lines)
+    return int(4 * pairs + 48 * columns * lines + per_row * len(rows) + 300 * samples)
+
+
 def build_track(rows: Array) -> Track:
+    """The tables of a checked track, in time and memory that follow its rows and its area."""
     centre, inner, outer = rows[:, :2], rows[:, 2:4], rows[:, 4:]
+    extent = math.hypot(*np.ptp(rows.reshape(-1, 2), axis=0))
+    if max(_arcs(line)[-1] for line in (centre, inner, outer)) > _MOST_CROSSINGS * extent:
+        raise ConfigError("The track winds over itself too often; is it in driving order?")
     arcs = np.stack([_arcs(centre), _arcs(centre[::-1])])
     shape = np.zeros(1, SHAPE)
     shape["length"], shape["is_loop"] = arcs[0, -1], np.array_equal(rows[0], rows[-1])
     area = np.sum(centre[:-1, 0] * centre[1:, 1] - centre[1:, 0] * centre[:-1, 1])
     shape["is_clockwise"] = shape["is_loop"] & (area < 0)
 
-    points = rows.reshape(-1, 2)
-    low, size = points.min(axis=0) - _MARGIN, np.ptp(points, axis=0) + 2 * _MARGIN
-    cell = max(min(arcs[0, -1] / len(rows), 0.1), math.sqrt(size.prod() / _MOST_CELLS))
-    columns, lines = (_BLOCK * math.ceil(side / cell / _BLOCK) for side in size)
-    for name, value in {
-        "x": low[0],
-        "y": low[1],
-        "cell": cell,
-        "columns": columns,
-        "lines": lines,
-    }.items():
-        shape[name] = value
+    shape["x"], shape["y"] = rows.reshape(-1, 2).min(axis=0) - _MARGIN
 
     # The road's edge as one closed line. On a loop, the seam is crossed twice and cancels out.
     lines_of = [
         _segments(line)
         for line in (centre, inner, outer, np.vstack([inner, outer[::-1], inner[:1]]))
     ]
-    segments, firsts = np.concatenate(lines_of), np.cumsum([0, *map(len, lines_of)])
-    starts = np.zeros((4, columns * lines + 2), np.int32)
-    members: list[Array] = []
-    for kind, own in enumerate(lines_of):
-        cells, indices = _candidates(shape, own, kind == EDGES)
-        cells = np.append(cells, np.full(len(own), columns * lines))
-        starts[kind, 1:] = np.bincount(cells, minlength=columns * lines + 1).cumsum()
-        starts[kind] += sum(len(each) for each in members)
-        members.append(
-            np.append(indices, np.arange(len(own)))[cells.argsort(kind="stable")] + firsts[kind]
-        )
+    starts = _lay_grid(shape, rows, lines_of)
+    members = _list_members(shape, lines_of, starts)
     on_road = _road_at_centres(shape[0], lines_of[EDGES])
-    return (
-        shape,
-        segments,
-        starts,
-        np.concatenate(members).astype(np.int32),
-        on_road,
-        arcs,
-        _lanes(rows),
-    )
+    return shape, np.concatenate(lines_of), starts, members, on_road, arcs, _lanes(rows)
+
+
+def _extent(rows: Array) -> Array:
+    return np.asarray(np.ptp(rows.reshape(-1, 2), axis=0) + 2 * _MARGIN)
+
+
+def _finest_cell(rows: Array) -> float:
+    most_cells = min(_MOST_CELLS, _MOST_DISTANCES / len(rows) * _BLOCK**2)
+    spacing = _arcs(rows[:, :2])[-1] / len(rows)
+    return float(max(min(spacing, 0.1), math.sqrt(_extent(rows).prod() / most_cells)))
+
+
+def _grid_size(rows: Array, cell: float) -> tuple[int, int]:
+    width, height = _extent(rows)
+    return math.ceil(width / cell), math.ceil(height / cell)
+
+
+def _most_pairs(rows: Array, cells: int) -> int:
+    return _PAIRS_PER_CELL * cells + _PAIRS_PER_ROW * len(rows)
+
+
+def _lay_grid(shape: Array, rows: Array, lines_of: list[Array]) -> Array:
+    """Give `shape` the finest grid whose lists fit, and return where each cell's list starts."""
+    cell = _finest_cell(rows)
+    while True:  # a single cell always fits
+        columns, lines = _grid_size(rows, cell)
+        shape["cell"], shape["columns"], shape["lines"] = cell, columns, lines
+        room = _most_pairs(rows, columns * lines)
+        counts = np.zeros((len(lines_of), columns * lines + 1), np.int32)
+        for kind, own in enumerate(lines_of):
+            room -= _pair_line(shape, own, kind, room, counts[kind], np.empty(0, np.int32))
+            counts[kind, -1] = len(own)  # the cell for all the world outside the grid
+        if room >= 0:
+            ends = counts.cumsum(dtype=np.int32).reshape(counts.shape)
+            return np.hstack([ends - counts, ends[:, -1:]])
+        cell *= 1.5
+
+
+def _list_members(shape: Array, lines_of: list[Array], starts: Array) -> Array:
+    """For each line and cell, the segments that may be nearest to a point in it or may cross it."""
+    members, first = np.empty(starts[-1, -1], np.int32), 0
+    for kind, own in enumerate(lines_of):
+        _pair_line(shape, own, kind, len(members), starts[kind].copy(), members)
+        members[starts[kind, -2] : starts[kind, -1]] = np.arange(len(own))
+        members[starts[kind, 0] : starts[kind, -1]] += first
+        first += len(own)
+    return members
+
+
+def _pair_line(
+    shape: Array, segments: Array, kind: int, room: int, cursors: Array, members: Array
+) -> int:
+    stop_if_abandoned()
+    near = np.empty(len(segments), np.int64)
+    return _pair_up(shape, segments, kind == EDGES, room, near, cursors, members)
 
 
 def _arcs(points: Array) -> Array:
@@ -80,16 +124,6 @@ def _segments(points: Array) -> Array:
     return segments
 
 
-def _candidates(shape: Array, segments: Array, crossing: bool) -> tuple[Array, Array]:
-    """Pairs of a cell and a segment that may be nearest to a point in it, or that may cross it."""
-    near, pairs = np.empty(len(segments), np.int64), np.empty((0, 2), np.int32)
-    while (count := _pair_up(shape, segments, crossing, near, pairs)) > len(pairs):
-        if count > 50_000_000:
-            raise ConfigError("The track winds over itself too often; is it in driving order?")
-        pairs = np.empty((count, 2), np.int32)
-    return pairs[:, 0], pairs[:, 1]
-
-
 @inline
 def _distance(segment: Record, x: float, y: float) -> float:
     return math.sqrt(foot(segment, x, y)[0])
@@ -106,12 +140,25 @@ def _may_be_nearest(segments: Array, index: int, x: float, y: float, radius: flo
 
 
 @kernel
-def _pair_up(shapes: Array, segments: Array, crossing: bool, near: Array, pairs: Array) -> int:
-    """Works in blocks of cells, each with a short list. Returns how many pairs there are."""
+def _pair_up(
+    shapes: Array,
+    segments: Array,
+    crossing: bool,
+    room: int,
+    near: Array,
+    cursors: Array,
+    members: Array,
+) -> int:
+    """Advance a cell's cursor for each of its segments, and list those if `members` has rows.
+
+    Works in blocks of cells, each with a short list. Returns how many pairs of a cell and a
+    segment there are, and stops early once that is above `room`.
+    """
     shape, count = shapes[0], 0
     radius = 0.7072 * shape.cell
-    for block in range(shape.columns * shape.lines // _BLOCK**2):
-        top, left = divmod(block, shape.columns // _BLOCK)
+    across, down = math.ceil(shape.columns / _BLOCK), math.ceil(shape.lines / _BLOCK)
+    for block in range(across * down):
+        top, left = divmod(block, across)
         x = shape.x + (left + 0.5) * _BLOCK * shape.cell
         y = shape.y + (top + 0.5) * _BLOCK * shape.cell
         least, size = math.inf, 0
@@ -126,6 +173,11 @@ def _pair_up(shapes: Array, segments: Array, crossing: bool, near: Array, pairs:
                 size += 1
         for inside in range(_BLOCK**2 if size else 0):
             line, column = top * _BLOCK + inside // _BLOCK, left * _BLOCK + inside % _BLOCK
+            if count > room:
+                return count
+            if line >= shape.lines or column >= shape.columns:
+                continue
+            cell = line * shape.columns + column
             x, y = shape.x + (column + 0.5) * shape.cell, shape.y + (line + 0.5) * shape.cell
             least = math.inf
             for index in near[:size]:
@@ -135,8 +187,9 @@ def _pair_up(shapes: Array, segments: Array, crossing: bool, near: Array, pairs:
                     radius if crossing else least + 2 * radius
                 )
                 if close and (crossing or _may_be_nearest(segments, index, x, y, radius)):
-                    if count < len(pairs):
-                        pairs[count] = line * shape.columns + column, index
+                    if len(members):
+                        members[cursors[cell]] = index
+                    cursors[cell] += 1
                     count += 1
     return count
 
@@ -144,11 +197,11 @@ def _pair_up(shapes: Array, segments: Array, crossing: bool, near: Array, pairs:
 def _road_at_centres(shape: Record, edges: Array) -> Array:
     """A cell's centre is on the road if an odd number of edges lie to its left."""
     xs = shape["x"] + (np.arange(shape["columns"]) + 0.5) * shape["cell"]
-    ends = np.roll(edges["y"], -1)
+    begins, ends = edges["y"].copy(), np.roll(edges["y"], -1)
     on_road = np.zeros((shape["lines"], shape["columns"]), np.uint8)
     for line, cells in enumerate(on_road):
         y = shape["y"] + (line + 0.5) * shape["cell"]
-        crossed = edges[(edges["y"] > y) != (ends > y)]
+        crossed = edges[(begins > y) != (ends > y)]
         cells[:] = (
             np.sort(crossed["x"] + (y - crossed["y"]) * crossed["dx"] / crossed["dy"]).searchsorted(
                 xs
