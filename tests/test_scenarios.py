@@ -5,6 +5,7 @@ import json
 import pytest
 
 import mate_like as mate
+from mate_like.core.config import parse_json
 
 CLEAN = """\
 max_episode_steps: 1000
@@ -67,11 +68,52 @@ def test_json_with_a_bom_and_tabs(tmp_path):
         ("camera:", "camera: [", "line"),
         (CLEAN, "", "keys and values"),
         ("dense", "!!python/object/apply:os.getcwd []", "python/object"),
+        ("dense", "!!bool x", "line 3.*'x' is not a valid bool"),
+        ("dense", "!!timestamp x", "line 3.*timestamp"),
+        ("dense", '!!int ""', "line 3.*int"),
+        ("dense", "!!float [1]", "line 3"),
+        ("dense", "2020-13-45", "line 3"),
+        ("dense", '"\\UFFFFFFFF"', ""),
+        ("dense", "{[1]: 2}", "line 3"),
+        pytest.param("dense", "0x" + "f" * 9000, "line 3.*digits", id="long number"),
+        (": 10\n", ": 1:30\n", "'1:30'"),
+        ("  location:", "\tlocation:", "line 5.*tab"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, old, new, cause):
     with pytest.raises(mate.ConfigError, match=f"scenario.yaml: .*{cause}") as raised:
         load(tmp_path, CLEAN.replace(old, new))
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": 1,\n"b": 2,\n}', "line 2.*trailing comma"),
+        ('{"a": [1,\n2, ]}', "line 2.*trailing comma"),
+        ('{"a": 1\n// why\n}', "line 2.*comment"),
+        ('/* why */ {"a": 1}', "line 1.*comment"),
+        ("{\n'a': 1}", "line 2.*single quotes"),
+        ("{\n\u201ca\u201d: 1}", "line 2.*curly quotes"),
+        ('{"]": 1,\n"b": [1,\n2}', r"line 2.*unclosed bracket.*'\['"),
+        ('{"a": [1]\n', "line 1.*unclosed bracket.*'{'"),
+        ('{"a": 1\n"b": 2}', "line 2.*missing comma"),
+        ('{"a" 1}', "line 1.*missing colon"),
+        ("{a: 1}", "line 1.*a needs double quotes"),
+        ('{"a": True}', "line 1.*True as true"),
+        ('{"a": "b}', "line 1.*unclosed string"),
+        (r'{"a": "C:\data"}', "line 1.*backslash"),
+        ('{"a": 01}', "line 1.*leading zero"),
+        ('{"a": 1}}', "line 1.*extra text"),
+        ('{"a": 1, "a": 2}', ".*twice"),
+        ("", ".*empty"),
+        ('{\n"a": "\xe9"}'.encode("cp1252"), "line 2.*UTF-8"),
+        pytest.param("[" * 100_000, ".*limit", id="nesting"),
+    ],
+)
+def test_bad_json_is_named_with_its_line_and_cause(text, cause):
+    with pytest.raises(mate.ConfigError, match=f"^--options: {cause}") as raised:
+        parse_json(text, "--options")
     assert "\n" not in str(raised.value)
 
 

@@ -12,12 +12,14 @@ import numpy as np
 import pydantic
 import yaml
 
+from mate_like.core import json_errors
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, did_you_mean
 
 MAX_FILE_BYTES = 2**20
 MAX_VALUES = 200_000
 MAX_DEPTH = 32
+_LONGEST_NUMBER = 100  # characters
 
 
 def _number(value: Any) -> Any:
@@ -64,7 +66,11 @@ def validate(model: type[Model], data: Any, source: str) -> Model:
         errors = failure.errors()
         # A misspelt key also makes the right one missing; the misspelling is the cause.
         first = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
-        raise ConfigError(f"{source}: {_explain(model, first)}") from None
+        raise ConfigError(f"{source}: {_one_line(_explain(model, first))}") from None
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text[:1000].split())
 
 
 def _explain(model: type[pydantic.BaseModel], error: Mapping[str, Any]) -> str:
@@ -74,10 +80,11 @@ def _explain(model: type[pydantic.BaseModel], error: Mapping[str, Any]) -> str:
         return f"unknown key {key[:200]!r}. {did_you_mean(path[-1], _keys_near(model, path[:-1]))}"
     if error["type"] == "missing" and isinstance(path[-1], str):
         return f"the key '{key}' is missing."
-    reason = error["msg"].removeprefix("Value error, ")
+    reason = error["msg"].removeprefix("Value error, ").rstrip(".")
     reason = reason[0].lower() + reason[1:]
     if isinstance(error["input"], dict) and error["type"] == "value_error":
-        return f"'{key}': {reason}." if key else f"{reason}."
+        sentence = reason if reason.endswith("?") else f"{reason}."
+        return f"'{key}': {sentence}" if key else sentence
     return f"'{key}' is {reprlib.repr(error['input'])}: {reason}."
 
 
@@ -126,6 +133,8 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
             content = file.read(limit + 1)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise ConfigError(f"{str(path)!r}: {error}.") from None
     if len(content) > limit:
         raise ConfigError(f"{path}: the file is larger than the limit of {limit:,} bytes.")
     return content
@@ -133,19 +142,67 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """The contents of a JSON file or, with any other suffix, a YAML file."""
-    content = read_bytes(path)
-    try:
-        if path.suffix.lower() == ".json":
-            data = json.loads(content, object_pairs_hook=_unique)
-        else:
-            data = yaml.load(content, _StrictLoader)
-    except RecursionError:
-        raise _too_big(str(path)) from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+    parse = parse_json if path.suffix.lower() == ".json" else _parse_yaml
+    data = parse(read_bytes(path), str(path))
     if not isinstance(data, dict):
-        raise ConfigError(f"{path}: expected keys and values, found {reprlib.repr(data)}.")
-    return dict(plain(data, str(path)))
+        found = _one_line(reprlib.repr(data))
+        raise ConfigError(f"{path}: expected keys and values, found {found}.")
+    return data
+
+
+def parse_json(text_or_bytes: str | bytes, source: str) -> Any:
+    """Read JSON that a person wrote.
+
+    Args:
+        text_or_bytes: The document. Bytes may be UTF-8, UTF-16 or UTF-32.
+        source: The file or option that it came from, with which each error starts.
+
+    Returns:
+        The value, of any type, within the limits of size and depth.
+
+    Raises:
+        ConfigError: One line with the place and the cause, such as a trailing comma.
+    """
+    try:
+        data = json.loads(text_or_bytes, object_pairs_hook=_unique)
+    except RecursionError:
+        raise _too_big(source) from None
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"{source}: {json_errors.explain(error)}.") from None
+    except UnicodeDecodeError as error:
+        raise _not_unicode(source, error.object, error.start) from None
+    except ValueError as error:
+        raise ConfigError(f"{source}: {_one_line(str(error))}") from None
+    return plain(data, source)
+
+
+def _parse_yaml(text_or_bytes: bytes, source: str) -> Any:
+    try:
+        data = yaml.load(text_or_bytes, _StrictLoader)
+    except (RecursionError, _TooBigError):
+        raise _too_big(source) from None
+    except yaml.MarkedYAMLError as error:
+        raise ConfigError(f"{source}: {_one_line(_explain_yaml(error))}.") from None
+    except Exception as error:  # PyYAML lets the errors of `int`, `chr` and the like through
+        if isinstance(error.__context__, UnicodeDecodeError):
+            raise _not_unicode(source, text_or_bytes, error.__context__.start) from None
+        raise ConfigError(f"{source}: {_one_line(str(error))}") from None
+    return plain(data, source)
+
+
+def _explain_yaml(error: yaml.MarkedYAMLError) -> str:
+    cause = str(error.problem)
+    if "'\\t'" in cause:
+        cause = "YAML does not allow a tab here; use spaces"
+    elif error.context and error.context_mark:
+        cause += f" ({error.context} from line {error.context_mark.line + 1})"
+    mark = error.problem_mark
+    return f"line {mark.line + 1}, column {mark.column + 1}: {cause}" if mark else cause
+
+
+def _not_unicode(source: str, content: bytes, place: int) -> ConfigError:
+    line = content.count(b"\n", 0, place) + 1
+    return ConfigError(f"{source}: line {line} is not UTF-8 text; save the file as UTF-8.")
 
 
 def _too_big(source: str) -> ConfigError:
@@ -163,25 +220,64 @@ def _unique(pairs: Sequence[tuple[Hashable, Any]]) -> dict[Any, Any]:
     return mapping
 
 
+class _TooBigError(Exception):
+    pass
+
+
 class _StrictLoader(yaml.SafeLoader):
-    """Refuses repeated keys, and merges that multiply. Reads 010 as ten, as YAML 1.2 does."""
+    """Refuses repeated keys, and merges that multiply. Reads 010 and 1:30 as YAML 1.2 does."""
+
+    nodes = merged_keys = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.nodes += 1
+        if self.nodes > MAX_VALUES:
+            raise _TooBigError
+        return super().compose_node(parent, index)
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
-        _unique([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise _fault_at(key, f"the key {key.value!r} is given twice")
+                seen.add(key.value)
         return node
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         super().flatten_mapping(node)
+        self.merged_keys += len(node.value)
+        if self.merged_keys > MAX_VALUES:
+            raise _TooBigError
         if len(node.value) > 1000:
-            raise ValueError("a mapping has more than the limit of 1,000 keys.")
+            raise _fault_at(node, "a mapping has more than the limit of 1,000 keys")
 
-    def construct_decimal(self, node: yaml.ScalarNode) -> int:
-        digits = node.value.lstrip("+-").isdigit()
-        return int(node.value) if digits else self.construct_yaml_int(node)
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            what = reprlib.repr(node.value) if isinstance(node, yaml.ScalarNode) else "this"
+            raise _fault_at(node, f"{what} is not a valid {node.tag.rpartition(':')[2]}") from None
+
+    def construct_number(self, node: yaml.ScalarNode) -> int | float | str:
+        text = self.construct_scalar(node)
+        if len(text) > _LONGEST_NUMBER:
+            raise _fault_at(node, f"a number is past the limit of {_LONGEST_NUMBER} digits")
+        if ":" in text:
+            return text
+        if node.tag.endswith("float"):
+            return self.construct_yaml_float(node)
+        is_decimal = text.lstrip("+-").replace("_", "").isdigit()
+        return int(text) if is_decimal else self.construct_yaml_int(node)
 
 
-_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_decimal)
+for _kind in ("int", "float"):
+    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _StrictLoader.construct_number)
+
+
+def _fault_at(node: yaml.Node, cause: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=cause, problem_mark=node.start_mark)
 
 
 def read_array(content: bytes) -> Array:
