@@ -46,6 +46,7 @@ def crowded_scenario(rng):
 CONFIGS = [*mate.PRESETS, *(crowded_scenario(np.random.default_rng(seed)) for seed in range(12))]
 
 
+@pytest.mark.filterwarnings("ignore:.*which is solid")
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda c: c if isinstance(c, str) else "crowded")
 def test_invariants_hold(config):
     env = mate.make_vec("MATE-v0", 16, config=config, autoreset_mode="Disabled")
@@ -108,6 +109,16 @@ def test_a_state_starts_a_new_episode_from_that_position(make):
         (13, 1500, "terrain"),
         (-1, 0.5, "whole"),
         (-1, -1, "range"),
+        (4, 0, "warehouses"),
+        (15, 0, "camera's radius"),
+        (slice(16, 18), 0, "camera's sight range"),
+        (18, 0, "viewing angle"),
+        (19, 0, "maximum sight range"),
+        (20, 1e-300, "rotation step"),
+        (21, 0, "zooming step"),
+        (51, 0, "target's sight range"),
+        (53, 0, "step size"),
+        (-17, 1e300, "bounties"),
     ],
 )
 def test_an_impossible_state_changes_nothing(make, place, value, cause):
@@ -120,6 +131,27 @@ def test_an_impossible_state_changes_nothing(make, place, value, cause):
         env.reset(seed=9, options={"state": state})
     assert_same(env.step(STILL), twin.step(STILL))
     assert_same(env.reset(), twin.reset())
+
+
+@pytest.mark.parametrize("end", ["low", "high"])
+def test_states_at_the_ends_of_all_parameters_load(end):
+    source = mate.make_vec("MATE-v0", 8)
+    values = {name: getattr(each, end) for name, each in source.game.parameters.items()}
+    values |= {"bounty_factor": 1e6, "camera.radius": 1e-3}
+    source.set_parameters(values)
+    source.reset(seed=0)
+    state = source.state()
+    source.reset(options={"state": state})
+    np.testing.assert_allclose(source.state(), state, atol=1e-9)
+
+
+def test_a_state_keeps_its_randomised_viewing_angles():
+    env = mate.make_vec("MATE-v0", 8)
+    env.set_parameters({"camera.min_viewing_angle": (10, 90)})
+    env.reset(seed=0)
+    state = env.state()
+    env.reset(seed=100, options={"state": state})
+    np.testing.assert_allclose(env.state(), state, atol=1e-9)
 
 
 def test_the_time_limit_is_exact_and_is_no_win(make):

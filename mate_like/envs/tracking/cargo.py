@@ -3,9 +3,12 @@
 from mate_like.core.arrays import Array
 from mate_like.core.jit import Record, inline
 from mate_like.core.randomness import below
+from mate_like.envs.tracking.binomial import binomial
 from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSE_RADIUS
 
 _DOOR = TERRAIN_SIZE - 2 * WAREHOUSE_RADIUS  # the warehouses fill the corners beyond this
+_MOST_DEALT_SINGLY = 2**14
+_ROUTES = NUM_WAREHOUSES * (NUM_WAREHOUSES - 1)
 
 
 @inline
@@ -14,11 +17,28 @@ def deal(world: Record, units: int) -> None:
     sources = 0
     while sources < NUM_WAREHOUSES:
         world.remaining[:] = 0
-        for _ in range(units):
-            source = below(world, NUM_WAREHOUSES)
-            destination = (source + 1 + below(world, NUM_WAREHOUSES - 1)) % NUM_WAREHOUSES
-            world.remaining[source, destination] += 1
+        if units <= _MOST_DEALT_SINGLY:
+            for _ in range(units):
+                source = below(world, NUM_WAREHOUSES)
+                _stock(world, source, below(world, NUM_WAREHOUSES - 1), 1)
+        else:
+            _deal_in_bulk(world, units)
         sources = count_sources(world)
+
+
+@inline
+def _deal_in_bulk(world: Record, units: int) -> None:
+    """The same odds as unit by unit: each route takes its random share of what is left."""
+    for route in range(_ROUTES):
+        share = binomial(world, units, 1 / (_ROUTES - route))
+        _stock(world, route // (NUM_WAREHOUSES - 1), route % (NUM_WAREHOUSES - 1), share)
+        units -= share
+
+
+@inline
+def _stock(world: Record, source: int, skipped: int, units: int) -> None:
+    """The destination is the next warehouse after `source` and `skipped` others."""
+    world.remaining[source, (source + 1 + skipped) % NUM_WAREHOUSES] += units
 
 
 @inline

@@ -34,6 +34,9 @@ class Unit(Enum):
         self.low, self.high = low, high
 
 
+_LEAST_SETTING = 1e-3  # of a scenario's ranges, steps and angles
+_MOST_PAYMENT = 1e13  # above any scenario's, and far from overflowing a sum in float32
+
 _PLACE = [Unit.POSITION, Unit.POSITION]
 _HEADER = [*[Unit.COUNT] * 4, *_PLACE * 4, Unit.RADIUS]
 PUBLIC = {
@@ -144,3 +147,47 @@ def check_states(states: Array, counts: Counts, space: spaces.Box) -> None:
         require((amounts % 1 == 0) & (amounts < 2**29), "cargo must come in whole units")
     require(np.count_nonzero(goals, axis=-1) <= 1, "a target has more than one destination")
     require(goals.sum(axis=-1) <= capacity, "a target carries more than its capacity")
+    header = [*at.WAREHOUSES.flat, at.WAREHOUSE_RADIUS]
+    require(states[:, at.CENTRES : at.HEADER] == header, "its warehouses are not the game's")
+    for name in ("freights", "bounties"):
+        require(parts[name] <= _MOST_PAYMENT, f"its {name} are above {_MOST_PAYMENT:g}")
+
+    cameras = parts["camera_states"]
+    settings = {
+        "a target's sight range": targets[..., at.SIGHT_RANGE],
+        "a target's step size": targets[..., at.STEP_SIZE] * capacity,
+        "a camera's viewing angle": cameras[..., at.VIEWING_ANGLE],
+        "a camera's maximum sight range": cameras[..., at.MAX_SIGHT_RANGE],
+        "a camera's rotation step": cameras[..., at.ROTATION_STEP],
+        "a camera's zooming step": cameras[..., at.ZOOMING_STEP],
+    }
+    for name, values in settings.items():
+        require(values >= _LEAST_SETTING, f"{name} is below {_LEAST_SETTING:g}")
+    require(_sight_ranges(cameras) > 0, "a camera's sight range is 0")
+    require(cameras[..., at.RADIUS] > 0, "a camera's radius is 0")
+    too_wide = cameras[..., at.VIEWING_ANGLE] > at.MAX_VIEWING_ANGLE
+    require(~too_wide, f"a camera's viewing angle is above {at.MAX_VIEWING_ANGLE:g}")
+
+
+def min_viewing_angles(states: Array, counts: Counts, settings: Array, randomised: bool) -> Array:
+    """The least viewing angle of each state's cameras, which a state holds only by implication.
+
+    Args:
+        states: Checked states with at least one camera.
+        counts: The scenario's numbers of entities.
+        settings: The angle that each episode would have without a state.
+        randomised: Whether those were drawn anew, and so say nothing about the states.
+
+    Returns:
+        The implied angle where the setting is random or contradicts the state, else the setting.
+    """
+    cameras = split_state(states, counts)["camera_states"]
+    angles = cameras[..., at.VIEWING_ANGLE]
+    shares = np.minimum(_sight_ranges(cameras) / cameras[..., at.MAX_SIGHT_RANGE], 1)
+    implied = np.maximum((angles * shares**2).min(axis=1), _LEAST_SETTING)
+    contradicted = angles.min(axis=1) < settings * (1 - 1e-6)  # beyond float32's rounding
+    return np.where(contradicted | randomised, implied, settings)
+
+
+def _sight_ranges(cameras: Array) -> Array:
+    return np.asarray(np.hypot(cameras[..., at.SIGHT_X], cameras[..., at.SIGHT_Y]))

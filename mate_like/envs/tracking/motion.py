@@ -3,12 +3,14 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, direction, first_lanes, overlaps, shorten, wrap
+from mate_like.core.geometry import clip, direction, first_lanes, length, overlaps, shorten, wrap
 from mate_like.core.jit import Record, inline
 from mate_like.core.simd import LANES, lanes, lowest_bit
 from mate_like.envs.tracking.records import MAX_VIEWING_ANGLE, RADIUS, TERRAIN_SIZE, X, Y
 
 _SKIN = 1e-9  # keeps a target that touches a disc outside it, whatever the rounding
+_CLOSE_PROBES = 256  # enough to get out of one disc; the spiral then widens
+_LAST_TURN = 30_000
 
 
 @inline
@@ -64,11 +66,17 @@ def _near(x: float, y: float, gap: float, places: Array, start: int, stop: int) 
 
 
 @inline
+def any_near(x: float, y: float, gap: float, places: Array, discs: range) -> bool:
+    """Whether any of these columns of `places` is less than `gap` from the point."""
+    start = discs.start
+    while start < discs.stop and not _near(x, y, gap, places, start, discs.stop):
+        start += LANES
+    return start < discs.stop
+
+
+@inline
 def _is_inside(x: float, y: float, places: Array, discs: range) -> bool:
-    inside = 0
-    for start in range(discs.start, discs.stop, LANES):
-        inside |= _near(x, y, -_SKIN, places, start, discs.stop)
-    return inside != 0
+    return any_near(x, y, -_SKIN, places, discs)
 
 
 @inline
@@ -80,17 +88,26 @@ def _slide(x: float, y: float, dx: float, dy: float, radius: float) -> tuple[flo
         return dx, dy
     contact = clip((-approach - math.sqrt(discriminant)) / squared, 0.0, 1.0)
     normal_x, normal_y = x + contact * dx, y + contact * dy
-    lost = (1 - contact) * (dx * normal_x + dy * normal_y) / (normal_x**2 + normal_y**2)
+    lost = (1 - contact) * (dx * normal_x + dy * normal_y) / max(normal_x**2 + normal_y**2, 1e-300)
     return dx - lost * normal_x, dy - lost * normal_y
 
 
 @inline
 def step_outside(target: Record, places: Array, discs: range) -> None:
     """Take a target that was put inside a disc to a free point nearby."""
-    home_x, home_y = target.x, target.y
-    turns = 0
-    while _is_inside(target.x, target.y, places, discs) and turns < 30_000:
-        turns += 1  # along a spiral that reaches every corner of the terrain
+    if not _is_inside(target.x, target.y, places, discs):
+        return
+    depth = 0.0
+    for disc in discs:
+        apart = length(target.x - places[X, disc], target.y - places[Y, disc])
+        depth = max(depth, places[RADIUS, disc] - apart)
+    turns, probes = max(int(10 * depth), 1), 0  # no point that is nearer than `depth` is free
+    while turns <= _LAST_TURN:  # along a spiral that reaches every corner of the terrain
         across, along = direction(137.5 * turns)
-        target.x = clip(home_x + 0.1 * turns * across, -TERRAIN_SIZE, TERRAIN_SIZE)
-        target.y = clip(home_y + 0.1 * turns * along, -TERRAIN_SIZE, TERRAIN_SIZE)
+        x = clip(target.x + 0.1 * turns * across, -TERRAIN_SIZE, TERRAIN_SIZE)
+        y = clip(target.y + 0.1 * turns * along, -TERRAIN_SIZE, TERRAIN_SIZE)
+        if not _is_inside(x, y, places, discs):
+            target.x, target.y = x, y
+            return
+        probes += 1
+        turns += 1 if probes < _CLOSE_PROBES else 145  # 144 turns face the same way again

@@ -5,26 +5,14 @@ import math
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, length, overlaps
 from mate_like.core.jit import Record, inline, kernel
-from mate_like.core.randomness import below, branch, random, uniform
+from mate_like.core.randomness import below, branch, random
 from mate_like.envs.tracking import cargo
-from mate_like.envs.tracking.motion import point, step_outside
+from mate_like.envs.tracking.motion import step_outside
 from mate_like.envs.tracking.observing import publish_obstacles, write_disc
-from mate_like.envs.tracking.records import (
-    MAX_VIEWING_ANGLE,
-    NOWHERE,
-    NUM_WAREHOUSES,
-    TERRAIN_SIZE,
-    WAREHOUSE_RADIUS,
-    WAREHOUSES,
-    X,
-    Y,
-)
+from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, RADIUS, TERRAIN_SIZE, X, Y
+from mate_like.envs.tracking.scattering import scatter
 from mate_like.envs.tracking.state import restore
-
-_TRIES = 500
-_YARD_RADIUS = 0.75 * WAREHOUSE_RADIUS  # kept clear around each warehouse's centre
 
 
 @kernel
@@ -41,9 +29,10 @@ def begin_episodes(
     keys: Array,
     all_settings: Array,
     areas: Array,
+    fixed: Array,
     states: Array,
 ) -> None:
-    """`areas` lists those of cameras, obstacles and targets. `states` may have no rows."""
+    """`areas` and `fixed` are as `scatter` takes them. `states` may have no rows."""
     for row in range(start, stop):
         index, settings = chosen[row], all_settings[row]
         world = worlds[index]
@@ -53,9 +42,7 @@ def begin_episodes(
         if len(states):
             restore(states[row], world, cameras, targets, obstacles)
         else:
-            _place_cameras(world, settings, cameras, obstacles[:0], areas)
-            _place_obstacles(world, settings, cameras, obstacles, areas[len(cameras) :])
-            _place_targets(world, settings, cameras, targets, obstacles, areas[-len(targets) :])
+            scatter(world, settings, cameras, targets, obstacles, areas, fixed, all_places[index])
         _map_out(all_places[index], cameras, targets, obstacles)
         if not len(states):
             _hand_out_cargo(world, settings, targets)
@@ -99,40 +86,6 @@ def _equip(world: Record, settings: Record, cameras: Array, targets: Array) -> N
 
 
 @inline
-def _assign_areas(world: Record, settings: Record, entities: Array) -> None:
-    for index in range(len(entities)):
-        other = below(world, index + 1) if settings.shuffle_entities else index
-        entities[index].area = entities[other].area
-        entities[other].area = index
-
-
-@inline
-def _drop(world: Record, entity: Record, radius: float, areas: Array) -> None:
-    area, limit = areas[entity.area], TERRAIN_SIZE - 1.2 * radius
-    entity.x = clip(uniform(world, area[0], area[1]), -limit, limit)
-    entity.y = clip(uniform(world, area[2], area[3]), -limit, limit)
-
-
-@inline
-def _has_room(entity: Record, room: float, cameras: Array, obstacles: Array) -> bool:
-    for warehouse in range(NUM_WAREHOUSES):
-        x, y = entity.x - WAREHOUSES[warehouse, X], entity.y - WAREHOUSES[warehouse, Y]
-        if overlaps(x, y, room + _YARD_RADIUS):
-            return False
-    return _is_clear_of(cameras, entity, room) and _is_clear_of(obstacles, entity, room)
-
-
-@inline
-def _is_clear_of(discs: Array, entity: Record, room: float) -> bool:
-    for index in range(len(discs)):
-        if overlaps(
-            entity.x - discs[index].x, entity.y - discs[index].y, room + discs[index].radius
-        ):
-            return False
-    return True
-
-
-@inline
 def _map_out(places: Array, cameras: Array, targets: Array, obstacles: Array) -> None:
     discs = range(len(targets), len(targets) + len(cameras) + len(obstacles))
     for index in range(len(cameras)):
@@ -142,52 +95,7 @@ def _map_out(places: Array, cameras: Array, targets: Array, obstacles: Array) ->
     for index in range(len(targets)):
         step_outside(targets[index], places, discs)
         places[X, index], places[Y, index] = targets[index].x, targets[index].y
-
-
-@inline
-def _place_cameras(
-    world: Record, settings: Record, cameras: Array, obstacles: Array, areas: Array
-) -> None:
-    _assign_areas(world, settings, cameras)
-    for index, camera in enumerate(cameras):
-        for _ in range(_TRIES):
-            _drop(world, camera, camera.radius, areas)
-            orientation = camera.rotation_step * below(world, int(360 / camera.rotation_step))
-            point(camera, orientation, uniform(world, camera.min_viewing_angle, MAX_VIEWING_ANGLE))
-            room = camera.radius + settings.target_step_size
-            fits = _has_room(camera, room, cameras[:index], obstacles)
-            for other in cameras[: index if fits else 0]:
-                apart = length(camera.x - other.x, camera.y - other.y)
-                fits &= apart >= 0.1 * min(camera.sight_range, other.sight_range)
-            if fits:
-                break
-
-
-@inline
-def _place_obstacles(
-    world: Record, settings: Record, cameras: Array, obstacles: Array, areas: Array
-) -> None:
-    _assign_areas(world, settings, obstacles)
-    for index, obstacle in enumerate(obstacles):
-        obstacle.radius = 0.0
-        for _ in range(_TRIES):
-            radius = uniform(world, settings.obstacle_radii[0], settings.obstacle_radii[1])
-            _drop(world, obstacle, radius, areas)
-            if _has_room(obstacle, radius + settings.target_step_size, cameras, obstacles[:index]):
-                obstacle.radius = radius
-                break
-
-
-@inline
-def _place_targets(
-    world: Record, settings: Record, cameras: Array, targets: Array, obstacles: Array, areas: Array
-) -> None:
-    _assign_areas(world, settings, targets)
-    for target in targets:
-        for _ in range(_TRIES):
-            _drop(world, target, 0.0, areas)
-            if _has_room(target, 0.0, cameras, obstacles):
-                break
+        places[RADIUS, index] = 0.0
 
 
 @inline

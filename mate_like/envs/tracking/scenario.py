@@ -1,6 +1,7 @@
 """Scenarios: their keys and limits, and how presets, files and overrides combine."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,7 +19,9 @@ from mate_like.core.config import (
     validate,
 )
 from mate_like.core.errors import ConfigError, did_you_mean
+from mate_like.envs.tracking.areas import covered_target, sealed_warehouse
 from mate_like.envs.tracking.presets import DEFAULT, PRESETS
+from mate_like.envs.tracking.records import PARAMETERS
 
 MAX_ENTITIES = 2048  # of each kind
 
@@ -120,8 +123,32 @@ class Scenario(Section):
         """The numbers of cameras, targets and obstacles."""
         return len(self.camera.areas), len(self.target.areas), len(self.obstacle.areas)
 
+    @model_validator(mode="after")
+    def _limits_are_of_parameters(self) -> Self:
+        for name in self.parameter_limits:
+            if name not in PARAMETERS:
+                hint = did_you_mean(name, PARAMETERS)
+                raise ValueError(f"unknown parameter {name[:80]!r} in 'parameter_limits'. {hint}")
+        return self
+
+    @model_validator(mode="after")
+    def _cargo_can_be_delivered(self) -> Self:
+        if fault := sealed_warehouse(self):
+            raise ValueError(fault)
+        return self
+
 
 def load_scenario(
+    config: Any = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
+) -> Scenario:
+    """`read_scenario` for a user, who is warned of a fixed target that cannot start as written."""
+    scenario = read_scenario(config, overrides, preset)
+    if fault := covered_target(scenario):
+        warnings.warn(fault, stacklevel=2)
+    return scenario
+
+
+def read_scenario(
     config: Any = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
 ) -> Scenario:
     """`config` is a preset's name, a path, or a mapping; one without targets amends `preset`."""

@@ -15,11 +15,12 @@ from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.core.threads import Splitter
 from mate_like.envs.tracking import records
+from mate_like.envs.tracking.areas import area_table, fixed_discs
 from mate_like.envs.tracking.description import counts_of, describe
 from mate_like.envs.tracking.fields import OWN_STATE, Snapshot, field_table
-from mate_like.envs.tracking.layout import check_states, observation_layout
+from mate_like.envs.tracking.layout import check_states, min_viewing_angles, observation_layout
 from mate_like.envs.tracking.placing import begin_episodes
-from mate_like.envs.tracking.scenario import Scenario, load_scenario
+from mate_like.envs.tracking.scenario import Scenario, read_scenario
 from mate_like.envs.tracking.stepping import play
 
 _empty, _FLOAT32, _BOOL = np.empty, np.dtype(np.float32), np.dtype(bool)
@@ -30,12 +31,20 @@ _NO_STATES = np.empty((0, 0))
 class TrackingSimulator(Simulator):
     @classmethod
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:
-        return describe(load_scenario(dict(config)))
+        return describe(read_scenario(dict(config)))
 
     @classmethod
     def check(cls, spec: GameSpec, episodes: Episodes) -> None:
         if episodes.states is not None:
             check_states(episodes.states, counts_of(spec), cast(spaces.Box, spec.state_space))
+
+    @classmethod
+    def memory_bytes(cls, spec: GameSpec, num_worlds: int) -> int:
+        cameras, targets, obstacles = counts_of(spec)
+        columns = cameras + targets + obstacles + LANES
+        entities = columns * (records.CAMERA.itemsize + 64)  # the largest record, place and block
+        sights = 2 * (cameras + targets) * columns  # and a snapshot's copy
+        return num_worlds * (records.WORLD.itemsize + records.SETTINGS.itemsize + entities + sights)
 
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
         super().__init__(spec, num_worlds, threads)
@@ -43,8 +52,7 @@ class TrackingSimulator(Simulator):
         self.counts = cameras, targets, obstacles = counts_of(spec)
         self.settings = _settings(scenario, spec)
         self.num_obstacles = obstacles
-        kinds = scenario.camera, scenario.obstacle, scenario.target
-        self.areas = np.array([area for kind in kinds for area in kind.areas])
+        self.areas, self.fixed = area_table(scenario), fixed_discs(scenario)
 
         self.everyone = np.arange(num_worlds)
         self.worlds = np.zeros(num_worlds, records.WORLD)
@@ -65,7 +73,7 @@ class TrackingSimulator(Simulator):
         self.entities = self.worlds, self.cameras, self.targets, self.obstacles
         self.for_reset = *self.entities, places, public
         self.for_play = *self.entities[:3], places, self.sights, public
-        self.split_play, self.split_begin = Splitter(threads), Splitter(threads)
+        self.split_play, self.split_begin = Splitter(threads), Splitter(threads, steady=False)
         self.splitters: dict[str, Splitter] = defaultdict(partial(Splitter, threads))  # by kernel
         self.plans: dict[Wanted, _Plan] = {}
         self.outcomes = Stock(records.OUTCOME)
@@ -76,7 +84,13 @@ class TrackingSimulator(Simulator):
         settings = self.settings.repeat(len(chosen))
         for name, values in episodes.parameters.items():
             settings[name.replace(".", "_")] = values
-        given = episodes.keys, settings, self.areas, _NO_STATES if states is None else states
+        if states is None:
+            states = _NO_STATES
+        elif self.counts[0]:
+            randomised = "camera.min_viewing_angle" in episodes.parameters
+            angles = settings["camera_min_viewing_angle"]
+            angles[:] = min_viewing_angles(states, self.counts, angles, randomised)
+        given = episodes.keys, settings, self.areas, self.fixed, states
         self.split_begin.run(begin_episodes, len(chosen), (chosen, *self.for_reset, *given))
         return self._play(chosen, _NOTHING, _NOTHING, wanted)
 
