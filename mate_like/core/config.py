@@ -145,7 +145,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     parse = parse_json if path.suffix.lower() == ".json" else _parse_yaml
     data = parse(read_bytes(path), str(path))
     if not isinstance(data, dict):
-        found = _one_line(reprlib.repr(data))
+        found = "nothing" if data is None else _one_line(reprlib.repr(data))
         raise ConfigError(f"{path}: expected keys and values, found {found}.")
     return data
 
@@ -191,13 +191,19 @@ def _parse_yaml(text_or_bytes: bytes, source: str) -> Any:
 
 
 def _explain_yaml(error: yaml.MarkedYAMLError) -> str:
-    cause = str(error.problem)
+    cause, mark = str(error.problem), error.problem_mark
+    if mark is None:
+        return cause
+    lines = (mark.buffer or "").splitlines()[max(mark.line - 1, 0) : mark.line + 1]
     if "'\\t'" in cause:
         cause = "YAML does not allow a tab here; use spaces"
+    elif "'`'" in cause:
+        cause = json_errors.CODE_FENCE
     elif error.context and error.context_mark:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
-    mark = error.problem_mark
-    return f"line {mark.line + 1}, column {mark.column + 1}: {cause}" if mark else cause
+    if "\xa0" in "".join(lines):
+        cause += f"; on this line or the one before, {json_errors.NO_BREAK_SPACE}"
+    return f"line {mark.line + 1}, column {mark.column + 1}: {cause}"
 
 
 def _not_unicode(source: str, content: bytes, place: int) -> ConfigError:
@@ -227,13 +233,16 @@ class _TooBigError(Exception):
 class _StrictLoader(yaml.SafeLoader):
     """Refuses repeated keys, and merges that multiply. Reads 010 and 1:30 as YAML 1.2 does."""
 
-    nodes = merged_keys = 0
+    nodes = depth = merged_keys = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.nodes += 1
-        if self.nodes > MAX_VALUES:
+        if self.nodes > MAX_VALUES or self.depth > MAX_DEPTH:
             raise _TooBigError
-        return super().compose_node(parent, index)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)

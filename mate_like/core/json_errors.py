@@ -3,6 +3,10 @@
 import json
 import re
 
+# Text that was copied from a web page has these faults, in YAML too.
+CODE_FENCE = "remove the Markdown code fence (```)"
+NO_BREAK_SPACE = "replace each no-break space with a plain one"
+
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _CLOSERS = {"{": "}", "[": "]"}
 _WORDS = {"true": "true", "false": "false", "none": "null", "null": "null"}
@@ -30,6 +34,10 @@ def _find_cause(text: str, place: int, message: str) -> tuple[int, str]:
         return len(before) - 1, "trailing comma; remove it"
     if rest.startswith(("//", "/*", "#")):
         return place, "JSON has no comments; remove this one"
+    if rest.startswith("```"):
+        return place, CODE_FENCE
+    if rest.startswith("\xa0"):
+        return place, NO_BREAK_SPACE
     if rest.startswith("'"):
         return place, "JSON needs double quotes, not single quotes"
     if rest.startswith(tuple("\u201c\u201d\u201e\u2018\u2019")):

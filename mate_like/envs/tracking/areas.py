@@ -48,9 +48,10 @@ def covered_target(scenario: Any) -> str | None:
     areas, radii = area_table(scenario), _least_radii(scenario)
     for target in len(radii) + np.flatnonzero(_is_point(areas[len(radii) :])):
         for disc in np.flatnonzero(_always_covers(areas, radii, areas[None, target, ::2])):
+            inner, outer = _name(scenario, target), _name(scenario, int(disc))
             return (
-                f"{_name(scenario, target)} is inside {_name(scenario, int(disc))}, which is solid, so "
-                "that target starts at a free point nearby. Move one of them."
+                f"{inner} is inside {outer}, which is solid, so that target starts at a free "
+                "point nearby. Move one of them."
             )
     return None
 
