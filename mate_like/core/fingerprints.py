@@ -16,7 +16,8 @@ import numpy as np
 # These change only with their versions, which are part of each fingerprint.
 _LIBRARIES = frozenset({"numba", "llvmlite", "numpy", *sys.stdlib_module_names})
 _OPTIONS_FILE = str(Path(__file__).with_name("jit.py"))  # it has the compiler's options
-_PLAIN = int | float | complex | str | bytes | slice | None | np.generic | np.dtype
+_SCALARS = int, float, complex, str, bytes, slice, type(None), np.generic
+_PLAIN = *_SCALARS, np.dtype, numba.types.Type
 
 
 def fingerprint(function: Callable[..., Any]) -> bytes:
@@ -40,7 +41,7 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str |
     """`names` are those in the code that reads `value`, and so the attributes that it may use."""
     if isinstance(value, enum.Enum):
         yield from _parts((value.name, value.value), names, seen)
-    elif isinstance(value, _PLAIN | numba.types.Type):
+    elif isinstance(value, _PLAIN):
         yield repr(value)
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype} {value.shape}"
@@ -53,7 +54,8 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str |
         yield from sorted(map(repr, value))
     elif isinstance(value, CodeType):
         yield value.co_code
-        yield from _parts((value.co_names, value.co_consts), (), seen)
+        yield " ".join(value.co_names)
+        yield from _parts(value.co_consts, (), seen)
     elif isinstance(value, ModuleType):
         yield value.__name__
         if not _is_library(value.__name__) and _is_new((value, names), seen):

@@ -48,7 +48,7 @@ def covered_target(scenario: Any) -> str | None:
     areas, radii = area_table(scenario), _least_radii(scenario)
     for target in len(radii) + np.flatnonzero(_is_point(areas[len(radii) :])):
         for disc in np.flatnonzero(_always_covers(areas, radii, areas[None, target, ::2])):
-            inner, outer = _name(scenario, target), _name(scenario, int(disc))
+            inner, outer = _name(scenario, int(target)), _name(scenario, int(disc))
             return (
                 f"{inner} is inside {outer}, which is solid, so that target starts at a free "
                 "point nearby. Move one of them."
