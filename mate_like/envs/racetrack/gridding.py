@@ -23,7 +23,7 @@ def track_bytes(rows: Array) -> int:
     """About the most memory that a track's tables, and building them, take."""
     columns, lines = _grid_size(rows, _finest_cell(rows))
     samples = min(_MOST_SAMPLES, _arcs(rows[:, :2])[-1] / _SAMPLE_SPACING)
-    per_row = 1500  # five segments, and the row's copies in the scenario
+    per_row = 2000  # five segments, and the row's copies in the scenario
     pairs = _most_pairs(rows, columns * lines)
     return int(4 * pairs + 48 * columns * lines + per_row * len(rows) + 300 * samples)
 
