@@ -24,7 +24,7 @@ model = PPO(
 
 def coverage() -> float:
     agents = {"camera": mate.PolicyAgent(model).frozen(), "target": "greedy"}
-    return mate.evaluate("MATE-4v8-9-v0", agents, episodes=64, seed=10**6).mean("coverage_rate")
+    return mate.evaluate("MATE-4v8-9-v0", agents, episodes=64).mean("coverage_rate")
 
 
 print(f"coverage before training: {coverage():.3f}")

@@ -17,11 +17,11 @@ parser.add_argument("--out", default="payoffs.png")
 arguments = parser.parse_args()
 
 pools = {"camera": [mate.GreedyCameraAgent()], "target": [mate.GreedyTargetAgent()]}
-models = {team: make_model(team, [arguments.seed, index]) for index, team in enumerate(pools)}
+models = {team: make_model(team, 2 * arguments.seed + index) for index, team in enumerate(pools)}
 for number in range(1, arguments.rounds + 1):
     for team, other in [("camera", "target"), ("target", "camera")]:
         # Each world draws one of the pool for each episode.
-        models[team].env.env_method("set_opponent", mate.MixtureAgent(pools[other]))
+        models[team].env.set_opponent(mate.MixtureAgent(pools[other]))
         pools[team].append(train(models[team], arguments.seconds))
         print(f"round {number}: trained the {team}s")
 

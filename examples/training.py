@@ -4,7 +4,6 @@ import argparse
 import shlex
 import time
 
-import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -80,8 +79,7 @@ def make_model(team, seed, opponent="greedy", scale=1, messages=False):
             "net_arch": {"pi": [width, 128], "vf": [width // 2, 64]},
             "activation_fn": torch.nn.ReLU,
         },
-        # World i gets this seed plus i, so nearby seeds would share worlds.
-        seed=int(np.random.SeedSequence(seed).generate_state(1)[0] // 2),
+        seed=seed,
         device="cpu",
     )
 

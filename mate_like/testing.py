@@ -212,6 +212,19 @@ class _Suite:
                 return True
         return False
 
+    def check_a_paused_world_sits_out_one_step(self) -> bool:
+        self.reset(self.batch, range(_WORLDS), [1, 2, 3], self.everything)
+        if not self.batch.can_pause:
+            return False
+        self.batch.pause(np.ones(_WORLDS, bool))
+        paused = self.step(self.batch, self.actions[-1], self.everything)
+        lasting = (name for name in paused if not getattr(self.spec.fields.get(name), "of_step", 0))
+        before = {name: self.history[0][name] for name in lasting}
+        _require_same(paused, before, "a paused world must hold still and earn zero")
+        after = self.step(self.batch, self.actions[0], self.everything)
+        _require_same(after, self.history[1], "a pause must last for one step")
+        return True
+
     def check_pictures(self) -> bool:
         if self.spec.render_fps:
             picture = self.batch.render(_WORLDS - 1)

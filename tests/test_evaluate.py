@@ -103,7 +103,7 @@ def test_the_command_takes_a_users_class_with_arguments(tmp_path):
     [
         (["--config", "MATE-4v8-8"], "Did you mean"),
         (["--camera-agent", "nowhere:Agent"], "nowhere"),
-        (["--camera-kwargs", "{memory"], "not JSON"),
+        (["--camera-kwargs", "{memory"], "needs double quotes"),
         (["--camera-kwargs", '{"memory": 3}'], "memory"),
         (["--episodes", "0"], "episodes"),
         (["Racetrack-v0", "--racer-agent", "random", "--racer-agent=default"], "more than once"),

@@ -113,9 +113,11 @@ def test_maskable_ppo_takes_only_allowed_actions(id, multi_selection):
     wrappers = [mate.WrapperSpec(mate.HierarchicalCamera, multi_selection)]
     env, eval_env = (mate.make_sb3(id, 3, wrappers=wrappers, max_episode_steps=9) for _ in "ab")
     callback = mate.EvaluationCallback(eval_env, 3, metric="num_valid_selected_targets")
-    MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1).learn(48, callback)
-    (result,) = callback.evaluations.values()
-    assert result.mean("num_invalid_selected_targets") == 0
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1).learn(48, callback)
+    masks, actions = model.rollout_buffer.action_masks, model.rollout_buffer.actions.astype(int)
+    assert not masks.all()
+    assert np.take_along_axis(masks, actions + 2 * np.arange(actions.shape[1]), axis=1).all()
+    assert callback.best > 0
     assert np.shape(env.env_method("action_masks")) == (env.num_envs, 16 if multi_selection else 9)
 
 

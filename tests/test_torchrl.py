@@ -77,7 +77,10 @@ def test_action_masks_are_obeyed(multi_selection):
     env = TransformedEnv(env, ActionMask(("camera", "action"), ("camera", "action_mask")))
     batch = env.rollout(20)["camera"]
     assert not batch["action_mask"].all()
-    assert batch["action_mask"].gather(-1, batch["action"][..., None]).all()
+    chosen = (
+        batch["action"] + 2 * torch.arange(8) if multi_selection else batch["action"][..., None]
+    )
+    assert batch["action_mask"].gather(-1, chosen).all()
 
 
 def test_agents_end_one_by_one():

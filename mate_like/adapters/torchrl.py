@@ -15,7 +15,6 @@ from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.layer import Restart
 from mate_like.core.randomness import spread_seeds
-from mate_like.core.view import TeamView
 from mate_like.wrappers.base import Env
 
 _FLAGS = "done", "terminated", "truncated"
@@ -40,6 +39,7 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         batch.core.spaces_fixed_by = "TorchRL"
         self.render_mode = env.render_mode
         self.teams = [team for team in self.game_view.teams if team.size]
+        self.ending_apart = [t.name for t in self.teams if game.teams[t.index].individual_ends]
         self.group_map = {
             team.name: [f"{team.name}_{index}" for index in range(team.size)] for team in self.teams
         }
@@ -49,11 +49,13 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
             shape = worlds, team.size
             seen = Composite(observation=_spec(team.observation_space, shape), shape=shape)
             if team.masked:
-                seen["action_mask"] = Binary(shape=(*shape, *_mask_shape(team)), dtype=torch.bool)
+                seen["action_mask"] = Binary(
+                    shape=(*shape, _num_choices(team.action_space)), dtype=torch.bool
+                )
             observations[team.name] = seen
             actions[team.name] = Composite(action=_spec(team.action_space, shape), shape=shape)
             rewards[team.name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
-            if game.teams[team.index].individual_ends:
+            if team.name in self.ending_apart:
                 dones[team.name] = _flags_spec(shape)
         metrics = {
             name: Unbounded((worlds, *(field.shape or (1,)))) for name, field in game.info.items()
@@ -81,6 +83,8 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         return result
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
+        for name in self.ending_apart:  # `rollout` leaves this behind in them, and trips on it
+            tensordict.pop((name, "_neg_step"), None)
         parts = [
             _arrays(tensordict[team.name, "action"]) if team.size else None
             for team in self.game_view.teams
@@ -117,8 +121,8 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
             if rewards:
                 group["reward"] = _tensor(per_agent(part.reward, team.size))[..., None]
             if team.masked:
-                group["action_mask"] = _mask(team, part.info["action_mask"])
-            if game.teams[team.index].individual_ends:
+                group["action_mask"] = _tensor(part.info["action_mask"], bool)
+            if team.name in self.ending_apart:
                 group |= _flags(*frame.ends(team.index, team.size))
             data[team.name] = TensorDict(group, [worlds, team.size])
         return TensorDict(data, [worlds])
@@ -152,27 +156,10 @@ def _flags_spec(shape: tuple[int, ...]) -> Any:
     return Composite({name: flag.clone() for name in _FLAGS}, shape=shape)
 
 
-def _branches(team: TeamView) -> Any:
-    """The discrete part of a team's action space."""
-    leaves = leaves_of(team.action_space)
-    return next(each for each in leaves if isinstance(each, spaces.Discrete | spaces.MultiDiscrete))
-
-
-def _mask_shape(team: TeamView) -> tuple[int, ...]:
-    space = _branches(team)
-    if isinstance(space, spaces.Discrete):
-        return (int(space.n),)
-    return space.nvec.size, int(space.nvec.max())
-
-
-def _mask(team: TeamView, end_to_end: Array) -> Any:
-    """TorchRL has a row for each branch, padded with forbidden choices."""
-    space = _branches(team)
-    if isinstance(space, spaces.Discrete):
-        return _tensor(end_to_end, bool)
-    mask = np.zeros((*end_to_end.shape[:2], *_mask_shape(team)), bool)
-    mask[:, :, np.arange(mask.shape[-1]) < space.nvec.reshape(-1, 1)] = end_to_end
-    return torch.from_numpy(mask)
+def _num_choices(space: Space) -> int:
+    """Of all branches together, which is the length of a mask."""
+    choices = (leaf for leaf in leaves_of(space) if not isinstance(leaf, spaces.Box))
+    return sum(map(spaces.flatdim, choices))
 
 
 def _spec(space: Space, shape: tuple[int, ...]) -> Any:

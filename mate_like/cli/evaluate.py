@@ -181,10 +181,9 @@ def with_flags(options: str, flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def json_object(option: str, text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{option} is not JSON: {error}") from None
+    from mate_like.core.config import parse_json
+
+    value = parse_json(text, option)
     if not isinstance(value, dict):
         raise ConfigError(f"{option} must be a JSON object, such as '{{\"seed\": 0}}'.")
     return value

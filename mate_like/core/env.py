@@ -136,7 +136,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
 
     @property
     def can_pause(self) -> bool:
-        return getattr(self.simulator, "can_pause", False)
+        return self.simulator.can_pause
 
     @property
     def episode_seed(self) -> Any:

@@ -43,6 +43,8 @@ class Simulator(ABC):
     is reset. A call that raises `ConfigError` has changed nothing.
     """
 
+    can_pause = False
+
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
         self.spec = spec
         self.num_worlds = num_worlds
@@ -72,6 +74,13 @@ class Simulator(ABC):
     @abstractmethod
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         """Advance every world that is not over."""
+
+    def pause(self, worlds: Array) -> None:
+        """Have the next step treat the worlds in this mask as ended ones, but keep their flags.
+
+        It is optional: a simulator that has it sets `can_pause`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} cannot pause a world.")
 
     def read(self, wanted: Wanted) -> dict[str, Array]:
         """Optional fields as they are now, without a step."""

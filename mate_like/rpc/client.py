@@ -16,7 +16,7 @@ from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
 from mate_like.rpc.link import Link
 from mate_like.rpc.options import RemoteOptions, addresses_in
-from mate_like.rpc.protocol import ProtocolError
+from mate_like.rpc.protocol import PAUSE, ProtocolError
 from mate_like.rpc.shard import Shard
 from mate_like.rpc.wire import LOST, TICKS
 
@@ -71,11 +71,26 @@ class RemoteSimulator(Simulator):
             if parts or not isinstance(error, ConfigError):
                 self.close()
             raise
+        # A server that is lost and found would forget a pause.
+        self.can_pause = all(
+            PAUSE in shard.link.capabilities and not shard.options.reconnect
+            for shard in self.shards
+        )
         arrays = _joined(parts)
         if len(parts) > 1:
             places = np.argsort(np.concatenate(order))
             arrays = [array[places] for array in arrays]
         return wire.build_frame(self.num_teams, slots, arrays)
+
+    def pause(self, worlds: Array) -> None:
+        try:
+            for shard in self.shards:
+                if (flags := worlds[shard.rows]).any():
+                    with shard.link:
+                        shard.link.ask(pb.Request(pause=flags.tobytes()), "done")
+        except BaseException:
+            self.close()  # some servers may have heard it
+            raise
 
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         shards = self.shards

@@ -26,6 +26,7 @@ from mate_like.rpc.limits import Ledger, Limits, OverLimitError
 from mate_like.rpc.options import is_loopback
 from mate_like.rpc.protocol import (
     MAX_MESSAGE_BYTES,
+    PAUSE,
     PNG,
     REAL_TIME,
     SERVICE,
@@ -188,14 +189,13 @@ class Server:
         except ConfigError as error:
             yield pb.Reply(refusal=str(error)).SerializeToString()
             return
-        welcome = pb.Welcome(
-            version=VERSION,
-            capabilities=[PNG, *[REAL_TIME] * bool(self.realtime)],
-            game=encode_game(spec),
-        )
         with contextlib.ExitStack() as held:
             session = self._session(game, spec, request, held) if request.num_worlds else None
             log.info("%s plays %s in %d worlds", context.peer(), spec.name, request.num_worlds)
+            capabilities = [PNG, REAL_TIME] if self.realtime else [PNG]
+            if session is not None and session.simulator.can_pause:
+                capabilities.append(PAUSE)
+            welcome = pb.Welcome(version=VERSION, capabilities=capabilities, game=encode_game(spec))
             yield pb.Reply(welcome=welcome).SerializeToString()
             if session is not None:
                 yield from map(session.answer, requests)

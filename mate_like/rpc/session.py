@@ -74,6 +74,8 @@ class Session:
             if len(value) != self.actions.size:
                 raise ProtocolError(f"a step has {self.actions.size} bytes, not {len(value)}")
             return self.answer(self.actions.head + value)
+        if kind == "pause":
+            return self._pause(value)
         return self._read(value.names) if kind == "read" else self._render(value)
 
     def _check_started(self, kind: str) -> None:
@@ -123,6 +125,12 @@ class Session:
         frame = self.simulator.reset(episodes, self.wanted)
         self.started = True
         return self._pack(packer_for(self.frames.slots, rows, self.compressed), frame)
+
+    def _pause(self, flags: bytes) -> bytes:
+        if not self.simulator.can_pause or len(flags) != self.num_worlds:
+            raise ProtocolError("a pause needs that capability, and a byte for each world")
+        self.simulator.pause(np.frombuffer(flags, np.uint8) != 0)
+        return _DONE
 
     def _read(self, names: Sequence[str]) -> bytes:
         packer = wire.Packer(self._named(names, self.spec.fields), self.num_worlds)

@@ -7,20 +7,22 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("step", "open", "select", "reset", "read", "render")
+    __slots__ = ("step", "open", "select", "reset", "read", "render", "pause")
     STEP_FIELD_NUMBER: _ClassVar[int]
     OPEN_FIELD_NUMBER: _ClassVar[int]
     SELECT_FIELD_NUMBER: _ClassVar[int]
     RESET_FIELD_NUMBER: _ClassVar[int]
     READ_FIELD_NUMBER: _ClassVar[int]
     RENDER_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_FIELD_NUMBER: _ClassVar[int]
     step: bytes
     open: Open
     select: Names
     reset: Reset
     read: Names
     render: int
-    def __init__(self, step: _Optional[bytes] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., select: _Optional[_Union[Names, _Mapping]] = ..., reset: _Optional[_Union[Reset, _Mapping]] = ..., read: _Optional[_Union[Names, _Mapping]] = ..., render: _Optional[int] = ...) -> None: ...
+    pause: bytes
+    def __init__(self, step: _Optional[bytes] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., select: _Optional[_Union[Names, _Mapping]] = ..., reset: _Optional[_Union[Reset, _Mapping]] = ..., read: _Optional[_Union[Names, _Mapping]] = ..., render: _Optional[int] = ..., pause: _Optional[bytes] = ...) -> None: ...
 
 class Reply(_message.Message):
     __slots__ = ("arrays", "welcome", "done", "picture", "refusal", "compressed")

@@ -122,7 +122,7 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         # Gymnasium asks `hasattr`, which our forwarding would answer for the layers below.
-        owned = name in vars(self) or hasattr(type(self), name)
+        owned = self.is_setting(name) or name in vars(self) or hasattr(type(self), name)
         if not owned and self.env.set_wrapper_attr(name, value, force=False):
             return True
         if owned or force:

@@ -24,8 +24,8 @@ from mate_like.envs.tracking.records import NUM_WAREHOUSES
 from mate_like.envs.tracking.scenario import (
     Scenario,
     load_scenario,
+    places_targets,
 )
-from mate_like.envs.tracking.scenario import _places_targets as places_targets
 from mate_like.envs.tracking.simulator import TrackingSimulator
 
 

@@ -50,6 +50,7 @@ WORLD = record(
     delivered="i8",
     undelivered="i8",
     sparse="?",
+    is_paused="?",  # for the next step
     terminated="?",
     truncated="?",
     remaining=("i4", (NUM_WAREHOUSES, NUM_WAREHOUSES)),  # by source and destination

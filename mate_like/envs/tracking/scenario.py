@@ -156,7 +156,7 @@ def read_scenario(
         source, data = str(config), _named(config)
     elif isinstance(config, Mapping):
         source, data = "config", plain(config, "config")
-        if not _places_targets(data):
+        if not places_targets(data):
             data = _override(PRESETS[preset], data)
     elif config is None:
         source, data = preset, PRESETS[preset]
@@ -178,7 +178,7 @@ def _named(config: str | os.PathLike[str]) -> dict[str, Any]:
     raise ConfigError(f"{config}: no such file or preset. {did_you_mean(name, PRESETS)}")
 
 
-def _places_targets(data: Mapping[str, Any]) -> bool:
+def places_targets(data: Mapping[str, Any]) -> bool:
     target = data.get("target")
     return isinstance(target, Mapping) and bool({"location", "location_random_range"} & {*target})
 

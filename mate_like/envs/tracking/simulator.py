@@ -29,6 +29,8 @@ _NO_STATES = np.empty((0, 0))
 
 
 class TrackingSimulator(Simulator):
+    can_pause = True
+
     @classmethod
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:
         return describe(read_scenario(dict(config)))
@@ -93,6 +95,9 @@ class TrackingSimulator(Simulator):
         given = episodes.keys, settings, self.areas, self.fixed, states
         self.split_begin.run(begin_episodes, len(chosen), (chosen, *self.for_reset, *given))
         return self._play(chosen, _NOTHING, _NOTHING, wanted)
+
+    def pause(self, worlds: Array) -> None:
+        self.worlds["is_paused"] = worlds
 
     def step(self, actions: Sequence[Array], wanted: Wanted) -> Frame:
         return self._play(self.everyone, actions[0], actions[1], wanted)

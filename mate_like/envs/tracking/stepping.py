@@ -37,7 +37,9 @@ def play(
         world, cameras, targets = worlds[index], all_cameras[index], all_targets[index]
         places, sights, public = all_places[index], all_sights[index], all_public[index]
 
-        moving = len(target_actions) > 0 and not (world.terminated or world.truncated)
+        resting = world.terminated or world.truncated or world.is_paused
+        moving = len(target_actions) > 0 and not resting
+        world.is_paused = False
         if moving:
             world.step += 1
             for camera in range(len(cameras)):
