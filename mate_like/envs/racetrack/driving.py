@@ -6,13 +6,12 @@ from mate_like.core.arrays import Array
 from mate_like.core.geometry import clip, direction, length
 from mate_like.core.jit import Record, inline
 from mate_like.envs.racetrack import geometry
-from mate_like.envs.racetrack.geometry import CENTRE, Track
+from mate_like.envs.racetrack.geometry import Track
 from mate_like.envs.racetrack.records import (
     INNER,
     MAX_SPEED,
     MAX_STEERING,
     MIN_SPEED,
-    NOSE,
     OUTER,
     STEP_SECONDS,
 )
@@ -51,14 +50,6 @@ def _turn(thing: Record, cosine: float, sine: float) -> None:
         thing.cos * cosine - thing.sin * sine,
         thing.sin * cosine + thing.cos * sine,
     )
-
-
-@inline
-def locate(world: Record, track: Track, car: Record) -> None:
-    x, y = geometry.to_world(car, NOSE, 0.0)
-    car.nose_x, car.nose_y, arc, car.nose_row = geometry.nearest(track, CENTRE, x, y)
-    car.nose_arc = geometry.in_driving_order(world, track, arc)
-    car.arc = geometry.on_lap(track, car.nose_arc - NOSE)
 
 
 @inline

@@ -52,9 +52,31 @@ def nearest(track: Track, line: int, x: float, y: float) -> tuple[float, float, 
         squared, share = foot(segments[members[place]], x, y)
         if squared < least:
             least, best, best_share = squared, members[place], share
-    found = segments[best]
-    x, y = found.x + best_share * found.dx, found.y + best_share * found.dy
-    return x, y, found.arc + best_share * found.length, found.row
+    return _along(segments[best], best_share)
+
+
+@inline
+def nearest_around(
+    track: Track, arc: float, reach: float, x: float, y: float
+) -> tuple[float, float, float, int]:
+    """Like `nearest`, on the centre line within `reach` of an arc length in the file's order."""
+    shapes, segments, starts, members = track[:4]
+    outside = shapes[0].columns * shapes[0].lines  # this cell lists every segment
+    least, best, best_share = math.inf, 0, 0.0
+    for place in range(starts[CENTRE, outside], starts[CENTRE, outside + 1]):
+        segment = segments[members[place]]
+        half = segment.length / 2
+        if abs(lead(track, segment.arc + half, arc)) <= reach + half:
+            squared, share = foot(segment, x, y)
+            if squared < least:
+                least, best, best_share = squared, members[place], share
+    return _along(segments[best], best_share)
+
+
+@inline
+def _along(segment: Record, share: float) -> tuple[float, float, float, int]:
+    x, y = segment.x + share * segment.dx, segment.y + share * segment.dy
+    return x, y, segment.arc + share * segment.length, segment.row
 
 
 @inline

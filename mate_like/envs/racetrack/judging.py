@@ -1,30 +1,20 @@
-"""Progress, the rules that end a run, and what a reward function is told."""
+"""The rules that end a run, and what a reward function is told."""
 
 import math
 
 from mate_like.core.arrays import Array
 from mate_like.core.geometry import bearing, length
 from mate_like.core.jit import Record, inline
-from mate_like.envs.racetrack import geometry
+from mate_like.envs.racetrack import geometry, progress
 from mate_like.envs.racetrack import records as at
-from mate_like.envs.racetrack.driving import locate, put_on_lane
+from mate_like.envs.racetrack.driving import put_on_lane
 from mate_like.envs.racetrack.geometry import Track, lap_length, lead
 from mate_like.envs.racetrack.records import INNER, NOSE, OUTER, STEP_SECONDS, WHEELS
 
 HALF_VIEW = math.tan(1.13 / 2)  # of the camera, sideways for each metre ahead
 _STILL_STEPS, _STILL_METRES = 15, 0.0003
+_RESETS_FOR_MERCY = 3
 _NEAR = 1.0  # metres of arc length within which an object is in a car's way
-
-
-@inline
-def progress_at(world: Record, track: Track, arc: float, before: float) -> float:
-    progress = 100 * (arc / lap_length(track) - world.start_position)
-    if not track[0][0].is_loop:
-        return 100.0 if arc >= lap_length(track) - 1e-9 else float(progress)
-    progress += 100 * (progress <= 0)
-    progress += 100 * (before > progress + 50)
-    progress -= 100 * (progress > before + 50)
-    return float(min(progress, 100.0))
 
 
 @inline
@@ -51,7 +41,7 @@ def describe(world: Record, track: Track, things: Array, own: int, report: Recor
     report.x, report.y = geometry.to_world(car, NOSE, 0.0)
     report.steps, report.is_reversed = world.step, world.is_reversed
     report.projection_distance = car.nose_arc
-    report.progress = progress_at(world, track, car.nose_arc, car.progress)
+    report.progress = min(progress.next_progress(world, track, car), 100.0)
     report.distance_from_center = length(report.x - car.nose_x, report.y - car.nose_y)
     inward, report.track_width = geometry.across(track, report.x, report.y, car.nose_x, car.nose_y)
     report.is_left_of_center = geometry.is_left(world, track, inward)
@@ -60,6 +50,8 @@ def describe(world: Record, track: Track, things: Array, own: int, report: Recor
     for number in range(len(WHEELS)):
         x, y = geometry.to_world(car, WHEELS[number][0], WHEELS[number][1])
         wheels += geometry.is_on_road(track, x, y)
+    if car.has_strayed:
+        wheels = progress.wheels_on_own_stretch(world, track, car)
     report.all_wheels_on_track, report.is_offtrack = wheels == len(WHEELS), wheels == 0
     if not car.finished:
         car.crashed_into = _hit(world, track, things, own)
@@ -109,13 +101,6 @@ def describe_object(world: Record, track: Track, thing: Record, out: Record) -> 
 
 
 @inline
-def default_reward(car: Record, report: Record, track: Track) -> float:
-    """The metres gained, less 1 for an incident."""
-    gained = (report.progress - car.progress) / 100 * lap_length(track)
-    return float(gained * (report.steps > 1) - (at.CRASHED <= car.status <= at.REVERSED))
-
-
-@inline
 def verdict(world: Record, car: Record, report: Record) -> int:
     car.still_steps = (car.still_steps + 1) * (car.moved <= _STILL_METRES)
     car.backward_steps = (car.backward_steps + 1) * (report.progress < car.progress)
@@ -133,22 +118,32 @@ def verdict(world: Record, car: Record, report: Record) -> int:
 
 
 @inline
-def enforce(world: Record, track: Track, things: Array, own: int, progress: float) -> None:
-    """Act on a racer's status: go on, finish, or pause after an incident."""
+def enforce(world: Record, track: Track, things: Array, own: int) -> float:
+    """Act on a racer's status: go on, finish, or pause after an incident.
+
+    Returns the default reward: the metres gained, less 1 for an incident.
+    """
     car = things[own]
+    before, after = car.progress, progress.next_progress(world, track, car)
     incident = at.CRASHED <= car.status <= at.REVERSED
-    car.all_obstacle_crashes += car.status == at.CRASHED and _is_obstacle(world, car.crashed_into)
     if incident and car.resets < world.number_of_resets:
-        _pause(world, track, things, car, progress)
-        return
-    car.finished = car.status != at.IN_PROGRESS
-    car.solid = not car.finished
-    car.laps += progress >= 100
-    car.progress = 0.0 if progress >= 100 and not car.finished else progress
+        _pause(world, track, things, car, after)
+        after = min(after, car.progress)  # being put back costs, and being carried on earns nothing
+    elif car.status == at.IN_PROGRESS and after >= 100:
+        car.laps += 1
+        car.progress, car.reached = after - 100, car.reached - 100
+    else:
+        car.finished = car.status != at.IN_PROGRESS
+        car.solid = not car.finished
+        car.laps += after >= 100
+        car.progress = after = min(after, 100.0)
+    gained = (after - before) * progress.metres_per_percent(world, track)
+    return float(min(gained, progress.longest_step(world)) - incident)
 
 
 @inline
-def _pause(world: Record, track: Track, things: Array, car: Record, progress: float) -> None:
+def _pause(world: Record, track: Track, things: Array, car: Record, now: float) -> None:
+    """`now` is the progress at the incident, and `car.progress` still that of the step before."""
     crashed = car.status == at.CRASHED
     penalty = world.immobilized_penalty if car.status == at.IMMOBILIZED else world.off_track_penalty
     penalty = world.collision_penalty if crashed else penalty
@@ -156,22 +151,29 @@ def _pause(world: Record, track: Track, things: Array, car: Record, progress: fl
     car.resets += 1
     car.speed = car.steering = car.still_steps = car.backward_steps = 0
     if crashed and not _is_obstacle(world, car.crashed_into):
+        car.progress = min(now, progress.ALMOST_A_LAP)
         return
-    progress = progress if crashed else car.progress
-    arc, lane = (world.start_position + progress / 100) * lap_length(track), car.lane
+    arc, lane = progress.arc_at(world, track, now if crashed else car.progress), car.lane
     index = object_near(
         track, things, arc, world.num_racers, world.num_racers + world.num_obstacles
     )
     if index >= 0:
-        car.obstacle_crashes = car.obstacle_crashes * (car.last_obstacle == index) + 1
-        car.last_obstacle, lane = index, -things[index].lane
-        spared = world.mercy_reset and car.obstacle_crashes >= 3
-        arc = things[index].arc + (
-            world.reset_ahead_distance if spared else -world.reset_behind_distance
-        )
+        arc, lane = _place_by_obstacle(world, car, things, index), -things[index].lane
     put_on_lane(world, track, car, arc, lane)
-    locate(world, track, car)
-    car.progress = min(progress_at(world, track, car.nose_arc, car.progress), 99.99)
+    progress.settle(world, track, car, arc + NOSE)
+
+
+@inline
+def _place_by_obstacle(world: Record, car: Record, things: Array, index: int) -> float:
+    """Behind it or, in mercy, past it. As in DeepRacer, resets are counted only for mercy."""
+    if world.mercy_reset:
+        if car.last_obstacle != index:
+            car.last_obstacle, car.obstacle_resets = index, 0
+        car.obstacle_resets += 1
+        if car.obstacle_resets == _RESETS_FOR_MERCY:
+            car.obstacle_resets = 0
+            return float(things[index].arc + world.reset_ahead_distance)
+    return float(things[index].arc - world.reset_behind_distance)
 
 
 @inline

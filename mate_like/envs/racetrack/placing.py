@@ -6,10 +6,13 @@ from mate_like.core.arrays import Array
 from mate_like.core.geometry import direction
 from mate_like.core.jit import Record, inline, kernel
 from mate_like.core.randomness import below, uniform
-from mate_like.envs.racetrack.driving import locate, put_on_lane
-from mate_like.envs.racetrack.geometry import Track, lap_length
-from mate_like.envs.racetrack.judging import object_near, progress_at
-from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, INNER, OUTER
+from mate_like.envs.racetrack.driving import put_on_lane
+from mate_like.envs.racetrack.geometry import Track, lap_length, lead
+from mate_like.envs.racetrack.judging import object_near
+from mate_like.envs.racetrack.progress import arc_at, arc_of_state, metres_per_percent, settle
+from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, INNER, NOSE, OUTER
+
+_CLEARANCE = 0.6  # metres of arc length between a racer on the grid and anything in its lane
 
 
 @kernel
@@ -48,15 +51,12 @@ def begin_races(
             if blocker >= 0:
                 put_on_lane(world, track, bot, bot.arc, -things[blocker].lane)
         _line_up(world, track, things)
-        for index in range(world.num_racers):
-            car = things[index]
-            if len(states):
-                state = states[row, 6 * index : 6 * index + 6]
-                car.x, car.y, heading, car.speed, steering, car.progress = state
-                car.cos, car.sin = direction(heading)
-                car.steering = math.radians(steering)
-            locate(world, track, car)
-            car.progress = min(progress_at(world, track, car.nose_arc, car.progress), 99.99)
+        for index in range(world.num_racers if len(states) else 0):
+            car, state = things[index], states[row, 6 * index : 6 * index + 6]
+            car.x, car.y, heading, car.speed, steering, car.progress = state
+            car.cos, car.sin = direction(heading)
+            car.steering = math.radians(steering)
+            settle(world, track, car, arc_of_state(world, track, car))
 
 
 @inline
@@ -84,13 +84,33 @@ def _spread(world: Record, track: Track, things: Array, at_random: bool) -> None
 
 @inline
 def _line_up(world: Record, track: Track, things: Array) -> None:
-    line = world.start_position * lap_length(track)
+    line = arc = arc_at(world, track, 0.0)
     if not track[0][0].is_loop:  # there is no road behind its start
-        line = max(line, (world.num_racers - 1) * world.start_spacing)
+        arc = max(line, (world.num_racers - 1) * world.start_spacing)
     for index in range(world.num_racers):
-        arc = line - index * world.start_spacing
+        car = things[index]
         lane = 0.0 if world.num_racers == 1 else INNER if index % 2 else OUTER
         blocker = object_near(track, things, arc, world.num_racers, len(things))
         if blocker >= 0:
             lane = -things[blocker].lane
-        put_on_lane(world, track, things[index], arc, lane)
+            arc = _clear_place(world, track, things, index, arc, lane)
+        put_on_lane(world, track, car, arc, lane)
+        car.progress = (arc - line) / metres_per_percent(world, track)
+        settle(world, track, car, arc + NOSE)
+        arc -= world.start_spacing
+
+
+@inline
+def _clear_place(
+    world: Record, track: Track, things: Array, own: int, arc: float, lane: float
+) -> float:
+    """`arc`, or a place further back if an object or an earlier racer stands there in `lane`."""
+    for tries in range(len(things)):
+        place, is_clear = arc - tries * _CLEARANCE, True
+        for index, other in enumerate(things):
+            is_placed = not own <= index < world.num_racers
+            if is_placed and other.lane == lane and abs(lead(track, other.arc, place)) < _CLEARANCE:
+                is_clear = False
+        if is_clear:
+            return place
+    return arc

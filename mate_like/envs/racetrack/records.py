@@ -92,9 +92,10 @@ THING = record(
     speed="f8",
     steering="f8",  # radians
     moved="f8",
+    reached="f8",  # the nose's place in percent, which `progress` follows at a car's top speed
     pause="f8",
     nose_arc="f8",
-    nose_x="f8",  # the centre line's point nearest to the nose
+    nose_x="f8",  # the point nearest to the nose on its own stretch of the centre line
     nose_y="f8",
     nose_row="i4",
     laps="i4",
@@ -103,11 +104,11 @@ THING = record(
     backward_steps="i4",
     crashed_into="i4",  # a thing, or -1
     last_obstacle="i4",
-    obstacle_crashes="i4",  # at that one
-    all_obstacle_crashes="i4",
+    obstacle_resets="i4",  # at that one, since the last mercy reset
     status="i1",
     finished="?",
     solid="?",
+    has_strayed="?",  # whether the nose is nearer to another stretch of road than to its own
 )
 
 # What a racer's step looked like. The names up to `is_judged` are keys of DeepRacer's `params`.

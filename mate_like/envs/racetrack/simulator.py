@@ -169,7 +169,8 @@ class RacetrackSimulator(Simulator):
             return np.stack([things["x"], things["y"]], axis=-1)
         heading = np.degrees(np.arctan2(things["sin"], things["cos"]))
         steering = np.degrees(things["steering"])
-        columns = things["x"], things["y"], heading, things["speed"], steering, things["progress"]
+        progress = np.maximum(things["progress"], -100)  # the end of the state space
+        columns = things["x"], things["y"], heading, things["speed"], steering, progress
         return np.stack(columns, axis=-1).reshape(len(chosen), -1)
 
     @cached_property

@@ -4,8 +4,9 @@ from mate_like.core.arrays import Array
 from mate_like.core.jit import Record, inline, kernel
 from mate_like.envs.racetrack import judging
 from mate_like.envs.racetrack import records as at
-from mate_like.envs.racetrack.driving import drive, locate, move_bots
+from mate_like.envs.racetrack.driving import drive, move_bots
 from mate_like.envs.racetrack.geometry import Track
+from mate_like.envs.racetrack.progress import locate
 from mate_like.envs.racetrack.track_view import write_track_view
 
 
@@ -63,8 +64,7 @@ def _step_racer(world: Record, track: Track, things: Array, own: int, report: Re
     car, reward = things[own], 0.0
     if report.is_judged:
         car.status = judging.verdict(world, car, report)
-        reward = judging.default_reward(car, report, track)
-        judging.enforce(world, track, things, own, report.progress)
+        reward = judging.enforce(world, track, things, own)
         if car.status == at.IN_PROGRESS:
             drive(world, car, report.steering_angle, report.speed)
             locate(world, track, car)
@@ -74,7 +74,7 @@ def _step_racer(world: Record, track: Track, things: Array, own: int, report: Re
         if 0 < world.race_duration <= world.step * at.STEP_SECONDS:
             car.status, car.finished = at.TIME_UP, True
     report.status, report.pause_duration = car.status, car.pause * (car.status == at.PAUSE)
-    report.obstacle_crash_counter = car.all_obstacle_crashes
+    report.obstacle_crash_counter = car.obstacle_resets
     return reward
 
 
