@@ -10,21 +10,25 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.config import read_mapping
+from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import info_map
 from mate_like.core.layer import Restart
 from mate_like.core.phases import RunPhase
+from mate_like.core.randomness import derive
+from mate_like.core.samplers import Gaussian, Sampler
 from mate_like.core.simulator import Simulator, Wanted
 from mate_like.core.transforms import Setting
 from mate_like.envs.game import GameEnv
+from mate_like.envs.racetrack.conflicts import check_effects, check_race
 from mate_like.envs.racetrack.metadata import RacerActions
 from mate_like.envs.racetrack.params import COLUMN, Params
 from mate_like.envs.racetrack.records import STEP_SECONDS
+from mate_like.envs.racetrack.reward_modules import RewardModule
 from mate_like.envs.racetrack.rewards import RewardFunction
-from mate_like.envs.racetrack.scenario import Race, read_files
+from mate_like.envs.racetrack.scenario import Race, race_from, read_files
 from mate_like.envs.racetrack.simulator import RacetrackSimulator
-
-_TEST_PENALTIES = {"off_track_penalty": 2.0, "collision_penalty": 5.0}
+from mate_like.envs.racetrack.starts import race_penalties, spread_starts, starts_in_turn
 
 
 class RacetrackEnv(GameEnv):
@@ -57,15 +61,33 @@ class RacetrackEnv(GameEnv):
         defaults: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
+        if reward_prints and reward_function is None:
+            raise ConfigError("reward_prints has no effect without a reward_function.")
         self.reward_function = (
             None if reward_function is None else RewardFunction(reward_function, reward_prints)
         )
         self.defaults = defaults or {}  # of the id
+        self.has_chosen_phase = "phase" in options
         super().__init__(config, **options)
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         data = read_mapping(Path(config)) if isinstance(config, str | os.PathLike) else config
-        return read_files({**self.defaults, **(data or {}), **overrides})
+        options = {**self.defaults, **(data or {}), **overrides}
+        scenario = read_files(options)
+        # Checked here and not by the simulator, so that a server still takes older clients' races.
+        race = race_from(scenario)
+        check_race(race, Params(np.array(race.track)).track_length)
+        self.given_options = {name for name, value in options.items() if value is not None}
+        return scenario
+
+    def _checked(self, samplers: dict[str, Sampler]) -> dict[str, Sampler]:
+        largest = {
+            name: isinstance(sampler, Gaussian) or max(sampler.bounds)
+            for name, sampler in super()._checked(samplers).items()
+        }
+        if largest:
+            check_effects(Race.model_validate(self.game.config), largest)
+        return samplers
 
     def attach(self, simulator: Simulator) -> None:
         super().attach(simulator)
@@ -75,6 +97,8 @@ class RacetrackEnv(GameEnv):
         self.track_length, self.num_obstacles = self.params.track_length, self.race.num_obstacles
         self.trained = np.zeros(self.num_worlds, np.int64)  # episodes begun since each was seeded
         self.steps = np.zeros(self.num_worlds, np.int64)  # likewise, for `sim_time`
+        self.reward_keys = np.zeros(self.num_worlds, np.uint64)  # of each world's episode
+        self.reward_modules: dict[int, list[RewardModule | None]] = {}  # by world, then racer
         team, model = self.view.teams[0], self.race.metadata.model_dump(mode="json")
         actions = RacerActions(Setting(self.game, team, self.num_worlds, team.size), model)
         view = self.view.with_team(team, action_space=actions.space, decoders=(actions,))
@@ -84,33 +108,34 @@ class RacetrackEnv(GameEnv):
         return wanted | {"racer.report", "objects"} if self.reward_function else wanted
 
     def planned_parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
-        """In training, starts move on and directions alternate. In a test, incidents cost time."""
-        race, count = self.race, np.where(request.is_seeded, 0, self.trained[request.worlds])
-        if self.phase is RunPhase.TEST:
-            unset = {
-                name: value
-                for name, value in _TEST_PENALTIES.items()
-                if getattr(race, name) is None
-            }
-            return {name: np.full(len(count), value) for name, value in unset.items()}
-        count = count * (self.phase is RunPhase.TRAIN)
-        advance = race.start_advance * np.array_equal(self.track[0], self.track[-1])
-        return {
-            "start_position": (race.start_position + count * advance).round(12) % 1,
-            "reverse": (race.reverse + count * race.alternate_direction) % 2.0,
-        }
+        """Starts move on in training and are spread in an evaluation. In a race, incidents cost."""
+        planned = {}
+        is_race = self.is_evaluating and not self.has_chosen_phase
+        if is_race or self.phase is RunPhase.TEST:
+            planned |= race_penalties(self.race, len(keys))
+        if self.is_evaluating:
+            planned |= spread_starts(self.race, self.given_options, keys)
+        elif self.phase is not RunPhase.TEST:
+            turns = np.where(request.is_seeded, 0, self.trained[request.worlds])
+            planned |= starts_in_turn(self.race, turns * (self.phase is RunPhase.TRAIN))
+        return planned
 
     def restart(self, request: Restart) -> Frame:
         frame, seeded = super().restart(request), request.worlds[request.is_seeded]
         self.trained[seeded] = self.steps[seeded] = 0
         self.trained[request.worlds] += self.phase is RunPhase.TRAIN
+        if self.reward_function is not None:
+            self.reward_keys[request.worlds] = frame.keys
+            for world in seeded.tolist():  # a seed decides the whole episode
+                self.reward_modules.pop(world, None)
         return frame
 
     def simulate(self, actions: list[Tree]) -> Frame:
         # Scripted agents give float32, and users' commands must reach `params` unrounded.
         frame = super().simulate([np.asarray(actions[0], float), actions[1]])
         if self.reward_function is not None:
-            self._pay(frame, self.reward_function)
+            with self.reward_function.output():
+                self._pay(frame, self.reward_function)
         return frame
 
     def _pay(self, frame: Frame, function: RewardFunction) -> None:
@@ -120,8 +145,14 @@ class RacetrackEnv(GameEnv):
             self.steps[world] += not over
             clock = self.steps.item(world) * STEP_SECONDS
             infos = partial(info_map, frame, self.view, world)
+            if world not in self.reward_modules:
+                self.reward_modules[world] = self._load_rewards(world, function)
             for own, report in enumerate(reports[world]):
                 if report[COLUMN["is_judged"]] and not over:
-                    rewards[world, own] = function(
-                        (world, own), partial(self.params, report, things[world], own, clock), infos
-                    )
+                    params = partial(self.params, report, things[world], own, clock)
+                    rewards[world, own] = function(self.reward_modules[world][own], params, infos)
+
+    def _load_rewards(self, world: int, function: RewardFunction) -> list[RewardModule | None]:
+        key = self.reward_keys[world : world + 1]
+        racers = range(self.race.num_racers)
+        return [function.load(derive(key, "reward", own).item()) for own in racers]

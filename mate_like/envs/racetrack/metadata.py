@@ -1,6 +1,8 @@
 """DeepRacer's `model_metadata.json`, and the actions that it describes."""
 
+import difflib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,11 +18,34 @@ from mate_like.core.transforms import ALL, ActionTransform, Setting
 CAMERAS = "FRONT_FACING_CAMERA", "LEFT_CAMERA", "OBSERVATION", "STEREO_CAMERAS"
 LIDARS = "LIDAR", "SECTOR_LIDAR", "DISCRETIZED_SECTOR_LIDAR"
 NUM_RAYS = 64
+_TOP_LEVEL_KEYS = "sensor", "version", "training_algorithm", "action_space_type", "lidar_config"
 Command = Annotated[Number, Field(ge=-1000, le=1000)]
 
 
 class _Lenient(Section):
     model_config = ConfigDict(extra="ignore")  # as DeepRacer does
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_near_misses(cls, data: Any) -> Any:
+        """Other tools' keys are ignored, but not one of ours that is misspelt or misplaced."""
+        for key in data if isinstance(data, Mapping) else ():
+            if key not in cls.model_fields and (meant := cls._meant_by(str(key))):
+                raise ValueError(f"unknown key {str(key)[:200]!r}; the right name is {meant}")
+        return data
+
+    @classmethod
+    def _meant_by(cls, key: str) -> str | None:
+        names = {name: f"'{name}'" for name in cls.model_fields}
+        if "lidar_config" in names:
+            names |= {name: f"'lidar_config.{name}'" for name in Lidar.model_fields}
+        else:
+            names |= {name: f"'{name}', at the top level" for name in _TOP_LEVEL_KEYS}
+        word = key[:200].strip().lower()
+        near = difflib.get_close_matches(word, names, n=1, cutoff=0.75)
+        if not near:  # such as "algorithm" for "training_algorithm"
+            near = [name for name in names if f"_{word}_" in f"_{name}_"]
+        return names[near[0]] if near else None
 
 
 class Choice(_Lenient):
@@ -71,6 +96,19 @@ class Metadata(_Lenient):
     version: Annotated[Number, Field(ge=1, le=6)] | None = None
     lidar_config: Lidar = Lidar()
     action_space: Any
+
+    @model_validator(mode="before")
+    @classmethod
+    def _type_fits(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and isinstance(data.get("action_space"), list | dict):
+            kind = "discrete" if isinstance(data["action_space"], list) else "continuous"
+            stated = data.get("action_space_type")
+            if stated is not None and str(stated).strip().lower() != kind:
+                raise ValueError(
+                    f"'action_space_type' is {str(stated)[:200]!r}, but 'action_space' is {kind}: "
+                    "a discrete one lists choices, and a continuous one has low and high bounds"
+                )
+        return data
 
     @model_validator(mode="after")
     def _one_camera(self) -> Self:

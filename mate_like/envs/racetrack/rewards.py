@@ -1,9 +1,10 @@
 """Runs a user's `reward_function(params)`, in the user's process."""
 
+import contextlib
+import functools
 import inspect
 import os
 import reprlib
-import sys
 import traceback
 import types
 from collections.abc import Callable
@@ -11,25 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from mate_like.core.errors import RewardFunctionError
+from mate_like.envs.racetrack.reward_modules import RewardModule
+from mate_like.envs.racetrack.reward_randomness import OwnRandomness
+from mate_like.envs.racetrack.silence import SILENCE
 
 LARGEST = 1e5
-_MODULE = "deepracer_reward_function"
-
-
-class _Silence:
-    def write(self, text: str) -> int:
-        return len(text)
-
-    def flush(self) -> None:
-        pass
 
 
 class RewardFunction:
-    """A file gets a copy of its module for each car. A function is shared as it is."""
+    """A user's reward: a file, of which each car runs its own copy, or a function that all share.
+
+    Args:
+        source: The path of a `.py` file, or a function.
+        prints: Whether what it prints is shown.
+
+    Raises:
+        RewardFunctionError: The file cannot be read or run, or defines no `reward_function`.
+    """
 
     def __init__(self, source: Any, prints: bool) -> None:
         self.source, self.prints = source, prints
-        self.copies: dict[Any, Callable[..., Any]] = {}
         if isinstance(source, str | os.PathLike):
             self.file = os.path.abspath(os.path.expanduser(source))
             try:
@@ -42,42 +44,43 @@ class RewardFunction:
             raise RewardFunctionError(
                 f"reward_function must be a .py file or a function, not {source!r}."
             )
-        self.takes_infos = _takes_two(self._of((0, 0)))
+        with SILENCE:  # a trial run, which belongs to no car
+            self.takes_infos = _takes_two(self._function_of(self.load(0)))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "copies": {}}  # modules cannot be pickled, so a copy loads its own
-
-    def _of(self, car: tuple[int, int]) -> Callable[..., Any]:
-        if car not in self.copies:
-            self.copies[car] = self.source if callable(self.source) else self._quietly(self._load)
-        return self.copies[car]
-
-    def _load(self) -> Any:
-        module = sys.modules[_MODULE] = types.ModuleType(_MODULE)  # dataclasses look it up
-        module.__file__ = self.file
+    def load(self, key: int) -> RewardModule | None:
+        """A fresh copy of the file, whose random numbers follow `key`; None for a function."""
+        if callable(self.source):
+            return None
+        loaded = RewardModule(self.file, OwnRandomness(key) if b"random" in self.text else None)
         try:
-            exec(compile(self.text, self.file, "exec", dont_inherit=True), vars(module))
+            loaded.run(_compiled(self.text, self.file))
         except (Exception, SystemExit) as error:
             raise self._failure(f"{type(error).__name__}: {error}", error) from error
-        if not callable(getattr(module, "reward_function", None)):
+        if not callable(getattr(loaded.module, "reward_function", None)):
             raise self._failure("it defines no function named reward_function")
-        return module.reward_function
+        return loaded
 
-    def _quietly(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        shown, sys.stdout = sys.stdout, sys.stdout if self.prints else _SILENCE
-        try:
-            return function(*arguments)
-        finally:
-            sys.stdout = shown
+    def output(self) -> contextlib.AbstractContextManager[None]:
+        """The context for loads and calls, which hides their prints unless those are wanted."""
+        return contextlib.nullcontext() if self.prints else SILENCE
+
+    def _function_of(self, loaded: RewardModule | None) -> Any:
+        return self.source if loaded is None else loaded.module.reward_function
 
     def __call__(
-        self, car: tuple[int, int], params: Callable[[], dict[str, Any]], infos: Callable[[], Any]
+        self,
+        loaded: RewardModule | None,
+        params: Callable[[], dict[str, Any]],
+        infos: Callable[[], Any],
     ) -> float:
-        """`params` makes a new dict each time, so an error shows it as it was given."""
-        function = self._of(car)
+        """One car's reward, from what `load` gave it.
+
+        `params` makes a new dict each time, so an error shows it as it was given.
+        """
+        function = self._function_of(loaded)
         arguments = (params(), infos()) if self.takes_infos else (params(),)
         try:
-            reward = float(self._quietly(function, *arguments))
+            reward = float(function(*arguments))
         except (Exception, SystemExit) as error:
             raise self._failure(
                 f"{type(error).__name__}: {error}", error, function, params()
@@ -111,7 +114,9 @@ class RewardFunction:
         return RewardFunctionError(message, self.file, line, params)
 
 
-_SILENCE: Any = _Silence()
+@functools.lru_cache(16)
+def _compiled(text: bytes, file: str) -> types.CodeType:
+    return compile(text, file, "exec", dont_inherit=True)
 
 
 def _takes_two(function: Callable[..., Any]) -> bool:

@@ -93,6 +93,11 @@ class Race(Section):
         return self
 
     @property
+    def is_loop(self) -> bool:
+        """Whether the track ends with its first row."""
+        return bool(self.track[0] == self.track[-1])
+
+    @property
     def metadata(self) -> Metadata:
         return load_metadata(self.model_metadata or DEFAULT_METADATA)
 
@@ -101,6 +106,12 @@ class Race(Section):
         version, top = self.metadata.car_version, self.metadata.commands[:, 1].max()
         values = next(row for newest, fastest, row in _CARS if version <= newest and top <= fastest)
         return dict(zip(CAR_KEYS, values, strict=True))
+
+
+class _Reading(Section):
+    """Options that are applied as files are read, so they are no part of a `Race`."""
+
+    drop_duplicate_waypoints: bool = False
 
 
 def race_from(config: Mapping[str, Any]) -> Race:
@@ -125,7 +136,9 @@ def read_files(options: Mapping[str, Any]) -> dict[str, Any]:
     """The same options, with the contents of the files that they name."""
     data = dict(options)
     rows = load_track(data.pop("track", None) if data.get("track") is not None else "oval")
-    rows = without_repeats(rows) if data.pop("drop_duplicate_waypoints", False) else rows
+    reading = {"drop_duplicate_waypoints": data.pop("drop_duplicate_waypoints", None)}
+    if validate(_Reading, plain(reading, "config"), "config").drop_duplicate_waypoints:
+        rows = without_repeats(rows)
     if data.get("model_metadata") is not None:
         data["model_metadata"] = load_metadata(data["model_metadata"]).model_dump(mode="json")
     return {**plain(data, "config"), "track": rows.tolist()}
