@@ -109,7 +109,7 @@ class RacetrackEnv(GameEnv):
 
     def planned_parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
         """Starts move on in training and are spread in an evaluation. In a race, incidents cost."""
-        planned = {}
+        planned: dict[str, Array] = {}
         is_race = self.is_evaluating and not self.has_chosen_phase
         if is_race or self.phase is RunPhase.TEST:
             planned |= race_penalties(self.race, len(keys))
