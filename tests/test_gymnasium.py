@@ -155,7 +155,7 @@ def test_a_vectors_spec_makes_it_again(remake):
 
 
 def test_a_spec_with_wrappers_added_by_hand_makes_a_vector():
-    single = mate.DiscreteCamera(gym.make(READY[0], max_episode_steps=4))
+    single = mate.DiscreteCamera(gym.make(READY[0], config={"max_episode_steps": 4}))
     assert assert_world_matches(mate.make_vec(single.spec, 3), single, world=1) > 3
 
 

@@ -224,7 +224,7 @@ def test_another_version_or_game_fails_early(address, change, cause):
 
 def test_our_simulator_passes_the_compliance_suite(address):
     for simulator in (TrackingSimulator, address):
-        assert len(check_simulator(simulator, {"max_episode_steps": 40})) == 11
+        assert len(check_simulator(simulator, {"max_episode_steps": 40})) == 12
 
 
 class Forgetful(Chase):

@@ -121,28 +121,13 @@ def test_other_tools_keys_are_accepted():
     ("options", "cause"),
     [
         ({"model_metadata": {**SAC, "action_space_type": "discrete"}}, "is continuous"),
-        ({"model_metadata": {**SAC, "lidar_config": {"num_sectors": 4}}}, "DISCRETIZED"),
         ({"track": STRAIGHT, "laps": 2}, "laps .* loop"),
-        ({"track": STRAIGHT, "start_advance": 0.2}, "start_advance .* loop"),
         ({"track": STRAIGHT, "start_position": 1}, "the end of this open track"),
         ({"object_positions": [(0.5, 1)], "randomize_obstacles": True}, "object_positions"),
-        ({"object_positions": [(0.5, 1)], "object_spacing": 3}, "object_positions"),
-        ({"object_positions": [(0.5, 0)]}, "a lane is"),
         ({"object_positions": [(0, 1), (0.99, 1)]}, "overlap"),
         ({"num_obstacles": 100}, "100 obstacles do not fit"),
-        ({"num_bots": 12, "randomize_bots": True}, "12 bots do not fit 2 m apart"),
-        ({"num_obstacles": 5, "object_spacing": 6}, "do not fit 6 m apart"),
-        ({"num_obstacles": 1, "object_spacing": 15}, "half the track"),
-        ({"num_obstacles": 2, "randomize_obstacles": True, "object_spacing": 0}, "overlap"),
         ({"num_racers": 40}, "grid"),
         ({"num_racers": 3, "start_spacing": 0}, "overlap"),
-        ({"off_track_penalty": 3}, "number_of_resets"),
-        ({"mercy_reset": True, "number_of_resets": 3}, "num_obstacles"),
-        ({"reset_ahead_distance": 2}, "mercy_reset"),
-        ({"lane_change": True}, "num_bots"),
-        ({"num_bots": 1, "lane_change_time": (1, 2)}, "lane_change=True"),
-        ({"randomize": {"bot_speed": (0.2, 1)}}, "num_bots"),
-        ({"reward_prints": True}, "reward_function"),
         ({"drop_duplicate_waypoints": "maybe"}, "boolean"),
         ({"opponent": "line_follower"}, "num_racers"),
         ({"id": "Racetrack-MultiRacer-v0", "teammate": "line_follower"}, "Racetrack-v0"),
@@ -154,12 +139,9 @@ def test_what_would_be_ignored_or_not_fit_is_refused(options, cause):
         mate.make(**{"id": ID, **options})
 
 
-def test_a_parameter_with_no_effect_is_refused_later_too():
-    env = mate.make(ID)
-    with pytest.raises(mate.ConfigError, match="num_bots"):
-        env.set_parameters({"bot_speed": 1})
-    with pytest.raises(mate.ConfigError, match="number_of_resets"):
-        env.reset(options={"parameters": {"collision_penalty": 1}})
+def test_a_sweep_may_reach_a_race_that_has_no_use_for_an_option():
+    options = {"lane_change": True, "bot_speed": 1, "off_track_penalty": 3}
+    assert [mate.make(ID, num_bots=n, **options).unwrapped.num_bots for n in (0, 1)] == [0, 1]
 
 
 def test_a_races_own_config_makes_it_again():

@@ -8,19 +8,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mate_like.core.arrays import Array, Tree
+from mate_like.core.arrays import Array, Tree, read_only
 from mate_like.core.config import read_mapping
-from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.infos import info_map
 from mate_like.core.layer import Restart
 from mate_like.core.phases import RunPhase
 from mate_like.core.randomness import derive
-from mate_like.core.samplers import Gaussian, Sampler
 from mate_like.core.simulator import Simulator, Wanted
 from mate_like.core.transforms import Setting
 from mate_like.envs.game import GameEnv
-from mate_like.envs.racetrack.conflicts import check_effects, check_race
+from mate_like.envs.racetrack.conflicts import check_race
 from mate_like.envs.racetrack.metadata import RacerActions
 from mate_like.envs.racetrack.params import COLUMN, Params
 from mate_like.envs.racetrack.records import STEP_SECONDS
@@ -61,8 +59,6 @@ class RacetrackEnv(GameEnv):
         defaults: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        if reward_prints and reward_function is None:
-            raise ConfigError("reward_prints has no effect without a reward_function.")
         self.reward_function = (
             None if reward_function is None else RewardFunction(reward_function, reward_prints)
         )
@@ -80,19 +76,10 @@ class RacetrackEnv(GameEnv):
         self.given_options = {name for name, value in options.items() if value is not None}
         return scenario
 
-    def _checked(self, samplers: dict[str, Sampler]) -> dict[str, Sampler]:
-        largest = {
-            name: isinstance(sampler, Gaussian) or max(sampler.bounds)
-            for name, sampler in super()._checked(samplers).items()
-        }
-        if largest:
-            check_effects(Race.model_validate(self.game.config), largest)
-        return samplers
-
     def attach(self, simulator: Simulator) -> None:
         super().attach(simulator)
         self.race = Race.model_validate(self.game.config)
-        self.track = np.array(self.race.track)
+        self.track = read_only(np.array(self.race.track))
         self.params = Params(self.track)
         self.track_length, self.num_obstacles = self.params.track_length, self.race.num_obstacles
         self.trained = np.zeros(self.num_worlds, np.int64)  # episodes begun since each was seeded
@@ -141,14 +128,14 @@ class RacetrackEnv(GameEnv):
     def _pay(self, frame: Frame, function: RewardFunction) -> None:
         reports, things = frame.fields["racer.report"].tolist(), frame.fields["objects"].tolist()
         frame.teams[0].reward = rewards = np.zeros(frame.teams[0].reward.shape)
-        for world, over in enumerate(self.endings.over.tolist()):
-            self.steps[world] += not over
+        for world, rests in enumerate(self.activity.resting.tolist()):
+            self.steps[world] += not rests
             clock = self.steps.item(world) * STEP_SECONDS
             infos = partial(info_map, frame, self.view, world)
             if world not in self.reward_modules:
                 self.reward_modules[world] = self._load_rewards(world, function)
             for own, report in enumerate(reports[world]):
-                if report[COLUMN["is_judged"]] and not over:
+                if report[COLUMN["is_judged"]] and not rests:
                     params = partial(self.params, report, things[world], own, clock)
                     rewards[world, own] = function(self.reward_modules[world][own], params, infos)
 

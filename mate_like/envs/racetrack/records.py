@@ -73,6 +73,7 @@ WORLD = record(
     step="i8",
     bots_wait="f8",
     is_reversed="?",
+    is_paused="?",  # for the next step
     terminated="?",
     truncated="?",
 )

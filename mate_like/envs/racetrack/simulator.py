@@ -16,7 +16,7 @@ from mate_like.core.threads import Splitter
 from mate_like.envs.racetrack import records as at
 from mate_like.envs.racetrack import sensors, track_view
 from mate_like.envs.racetrack.description import RACER_INFO, describe, sensor_key
-from mate_like.envs.racetrack.gridding import build_track
+from mate_like.envs.racetrack.gridding import build_track, track_bytes
 from mate_like.envs.racetrack.metadata import NUM_RAYS
 from mate_like.envs.racetrack.placing import begin_races
 from mate_like.envs.racetrack.scenario import Race, race_from
@@ -27,6 +27,10 @@ _WHEEL_RADII = {1: 0.1, 2: 0.0277}  # by which old versions turned commands into
 
 
 class RacetrackSimulator(Simulator):
+    """Races on one track, in any number of worlds."""
+
+    can_pause = True
+
     @classmethod
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:
         return describe(race_from(config))
@@ -38,6 +42,17 @@ class RacetrackSimulator(Simulator):
             raise ConfigError(
                 "Cannot start from this state: a value is not finite or out of range."
             )
+
+    @classmethod
+    def memory_bytes(cls, spec: GameSpec, num_worlds: int) -> int:
+        rows = np.array(spec.config["track"])
+        shared = track_bytes(rows)
+        if spec.config["model_metadata"] is not None:
+            from mate_like.envs.racetrack.drawing import ground_bytes
+
+            shared += ground_bytes(rows)
+        things = spec.fields["objects"].shape[0] * at.THING.itemsize
+        return shared + num_worlds * (2 * at.WORLD.itemsize + things)
 
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
         super().__init__(spec, num_worlds, threads)
@@ -56,6 +71,7 @@ class RacetrackSimulator(Simulator):
         )
         self.bots = slice(rules.num_racers + rules.num_obstacles, None)
         self.splitters = {name: Splitter(threads) for name in ("race", "lidar", "camera")}
+        self.splitters["begin"] = Splitter(threads, steady=False)
         self.outcomes = Stock(at.OUTCOME)
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
@@ -65,10 +81,12 @@ class RacetrackSimulator(Simulator):
             worlds[name.replace(".", "_")] = values
         self.worlds[chosen], self.things[chosen] = worlds, np.zeros((), at.THING)
         states = np.empty((0, 0)) if episodes.states is None else episodes.states
-        begin_races(
-            0, len(chosen), chosen, self.worlds, self.things, self.positions, states, self.track
-        )
+        arguments = chosen, self.worlds, self.things, self.positions, states, self.track
+        self.splitters["begin"].run(begin_races, len(chosen), arguments)
         return self._race(chosen, _NO_COMMANDS, _NOTHING, wanted)
+
+    def pause(self, worlds: Array) -> None:
+        self.worlds["is_paused"] = worlds
 
     def step(self, actions: Sequence[Array], wanted: Wanted) -> Frame:
         return self._race(self.everyone, actions[0], actions[1], wanted)

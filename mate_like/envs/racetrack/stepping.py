@@ -34,7 +34,9 @@ def race(
     for row in range(start, stop):
         world, things = worlds[chosen[row]], all_things[chosen[row]]
         racers = things[: world.num_racers]
-        moving = len(commands) > 0 and not (world.terminated or world.truncated)
+        resting = world.terminated or world.truncated or world.is_paused
+        moving = len(commands) > 0 and not resting
+        world.is_paused = False
         world.step += moving
         for index in range(len(things) if in_full else 0):
             judging.describe_object(world, track, things[index], objects[row, index])

@@ -7,6 +7,13 @@ from mate_like.wrappers.base import Env
 from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 
 
+class _OneRacer(SingleTeamSingleAgent):
+    """To one racer, the opponents are the other racers."""
+
+    def set_opponent(self, agent: Any) -> None:
+        self.set_teammate(agent)
+
+
 def one_racer(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
     """The user drives the last racer, and `opponent` the others."""
     if opponent is not None and teammate is not None:
@@ -17,7 +24,7 @@ def one_racer(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
             "opponent= plays the other racers, and there are none. Give num_racers=2 or more; to "
             "choose who drives the bots, use Racetrack-MultiRacer-v0."
         )
-    return SingleTeamSingleAgent(env, "racer", others)
+    return _OneRacer(env, "racer", others)
 
 
 def all_racers(env: Env, opponent: Any = None, teammate: Any = None) -> Env:

@@ -70,9 +70,10 @@ class RecordTraces(Wrapper):
         return frame
 
     def advance(self, actions: list[Tree]) -> Frame:
+        resting = self.core.activity.resting[:, None]
         frame = self.inner.advance(actions)
         ended = np.logical_or(*frame.ends(0, self.ended.shape[1])) | frame.over[:, None]
-        for world, own in np.argwhere(~self.ended).tolist():
+        for world, own in np.argwhere(~(self.ended | resting)).tolist():
             if frame.seat is None or frame.seat[world] == own:
                 report = dict(
                     zip(COLUMN, frame.fields["racer.report"][world, own].tolist(), strict=True)
