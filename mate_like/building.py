@@ -50,6 +50,7 @@ def build_env(
         if time_limit is not None and "max_episode_steps" in base.game.config:
             top = next(each for each in _chain(env) if isinstance(each, Wrapper) or each is base)
             top.load_config(max_episode_steps=time_limit * top.view.period)
+            base.outer_step_limit = time_limit * top.view.period
     except BaseException:
         base.close()
         raise

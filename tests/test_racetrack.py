@@ -331,7 +331,7 @@ def test_it_passes_the_compliance_suite(address):
     assert (
         len(check_simulator(RacetrackSimulator, config))
         == len(check_simulator(address, BUSY, game_name="racetrack"))
-        == 11
+        == 12
     )
 
 

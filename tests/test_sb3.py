@@ -112,8 +112,11 @@ def test_wrappers_entries_reach_sb3():
 def test_maskable_ppo_takes_only_allowed_actions(id, multi_selection):
     wrappers = [mate.WrapperSpec(mate.HierarchicalCamera, multi_selection)]
     env, eval_env = (mate.make_sb3(id, 3, wrappers=wrappers, max_episode_steps=9) for _ in "ab")
-    callback = mate.EvaluationCallback(eval_env, 3, metric="num_valid_selected_targets")
-    model = MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1).learn(48, callback)
+    callback = mate.EvaluationCallback(
+        eval_env, 8, metric="num_valid_selected_targets", deterministic=False
+    )
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1, seed=0)
+    model.learn(48, callback)
     masks, actions = model.rollout_buffer.action_masks, model.rollout_buffer.actions.astype(int)
     assert not masks.all()
     assert np.take_along_axis(masks, actions + 2 * np.arange(actions.shape[1]), axis=1).all()
@@ -138,3 +141,17 @@ def test_the_callback_counts_whole_games_and_keeps_the_best_model(tmp_path):
         for seed in results[0].seeds
     ]
     assert mate.Evaluation.joined(scores).mean("coverage_rate") == pytest.approx(callback.best)
+
+
+def test_the_callbacks_games_do_not_depend_on_its_number_of_worlds(tmp_path):
+    reward = tmp_path / "reward.py"
+    reward.write_text("n = 0\ndef reward_function(p):\n    global n; n += 1; return n + p['x']\n")
+    options = {"max_episode_steps": 8, "reward_function": reward}
+    model = PPO("MlpPolicy", mate.make_sb3("Racetrack-v0", 1, **options), 0, 8, 8)
+    results = []
+    for worlds in (1, 3):
+        callback = mate.EvaluationCallback(mate.make_sb3("Racetrack-v0", worlds, **options), 4)
+        model.learn(8, callback)
+        results.append(callback.evaluations[8].episodes)
+    np.testing.assert_allclose(results[0]["return"], results[1]["return"], rtol=1e-5)
+    assert len(set(results[0]["start_ndist"])) == 4

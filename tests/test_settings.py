@@ -241,3 +241,32 @@ def test_set_opponent_means_what_opponent_does():
     assert_same(rollout(envs[0], actions), rollout(envs[1], actions))
     with pytest.raises(mate.ConfigError, match="every team"):
         mate.parallel_env().set_opponent("naive")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        mate.make_sb3,
+        mate.make_torchrl,
+        mate.parallel_env,
+        mate.aec_env,
+        lambda id: mate.AgentRows(mate.make_vec(id, 2)),
+    ],
+)
+def test_an_adapter_passes_assignments_on_and_loads_scenarios(make):
+    env = make("MATE-MultiCamera-v0")
+    env.phase = "test"
+    assert env.batch.core.phase is mate.RunPhase.TEST
+    with pytest.raises(mate.ReadOnlyError, match="load_config"):
+        env.max_episode_steps = 2
+    env.load_config(max_episode_steps=2)
+    env.reset()
+    assert env.batch.core.game.config["max_episode_steps"] == 2
+    assert np.all(env.episode_seed == env.batch.core.seeds)
+
+
+def test_a_limit_cannot_be_raised_past_gymnasiums_own():
+    env = gym.make("MATE-MultiCamera-v0", max_episode_steps=5)
+    with pytest.raises(mate.ConfigError, match="TimeLimit of 5"):
+        env.get_wrapper_attr("load_config")(max_episode_steps=9)
+    assert env.get_wrapper_attr("max_episode_steps") == 5

@@ -135,9 +135,9 @@ def test_an_impossible_state_changes_nothing(make, place, value, cause):
 
 @pytest.mark.parametrize("end", ["low", "high"])
 def test_states_at_the_ends_of_all_parameters_load(end):
-    source = mate.make_vec("MATE-v0", 8)
-    values = {name: getattr(each, end) for name, each in source.game.parameters.items()}
+    values = {name: getattr(each, end) for name, each in mate.make().game.parameters.items()}
     values |= {"bounty_factor": 1e6, "camera.radius": 1e-3}
+    source = mate.make_vec("MATE-v0", 8, randomize=values)
     source.set_parameters(values)
     source.reset(seed=0)
     state = source.state()

@@ -38,16 +38,16 @@ class AgentRows(Controls, VectorWrapper):
             raise ConfigError("AgentRows cannot take target_done_at_destination: rows play on.")
         self.batch.refuse_finished_agents("a learner")
         self.batch.core.spaces_fixed_by = "AgentRows"
-        (self.team,) = view.teams
+        (self.own_team,) = view.teams
         self.vector = env
-        self.single_observation_space = self.team.observation_space
-        self.single_action_space = self.team.action_space
-        self.observation_space = batch_space(self.team.observation_space, self.num_envs)
-        self.action_space = batch_space(self.team.action_space, self.num_envs)
+        self.single_observation_space = self.own_team.observation_space
+        self.single_action_space = self.own_team.action_space
+        self.observation_space = batch_space(self.own_team.observation_space, self.num_envs)
+        self.action_space = batch_space(self.own_team.action_space, self.num_envs)
 
     @property
     def num_envs(self) -> int:  # type: ignore[override]
-        return self.env.num_envs * self.team.size
+        return self.env.num_envs * self.own_team.size
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
         """Reset as `make_vec` does. Seeds count worlds, and a `reset_mask` counts rows."""
@@ -58,7 +58,7 @@ class AgentRows(Controls, VectorWrapper):
 
     def _whole_worlds(self, mask: Any) -> Array:
         if np.shape(mask) == (self.num_envs,):
-            by_world = np.reshape(mask, (-1, self.team.size))
+            by_world = np.reshape(mask, (-1, self.own_team.size))
             if (by_world == by_world[:, :1]).all():
                 return by_world[:, 0]
         raise ConfigError(f"reset_mask must be {self.num_envs} booleans, alike for teammates.")
@@ -67,7 +67,7 @@ class AgentRows(Controls, VectorWrapper):
         """Step every world, with an action for each row."""
         observation, reward, *flags, info = self.env.step(map_tree(self._joint, actions))
         reward, terminated, truncated = (
-            per_agent(values, self.team.size).flatten() for values in (reward, *flags)
+            per_agent(values, self.own_team.size).flatten() for values in (reward, *flags)
         )
         return self._rows(observation), reward, terminated, truncated, self._info(info)
 
@@ -75,7 +75,7 @@ class AgentRows(Controls, VectorWrapper):
         shape = np.shape(actions)
         if shape[:1] != (self.num_envs,):
             raise ActionError(f"Expected an action for each of {self.num_envs} rows, got {shape}.")
-        return np.reshape(actions, (-1, self.team.size, *shape[1:]))
+        return np.reshape(actions, (-1, self.own_team.size, *shape[1:]))
 
     def _rows(self, values: Tree) -> Any:
         return map_tree(lambda array: array.reshape(self.num_envs, *array.shape[2:]), values)
@@ -85,15 +85,15 @@ class AgentRows(Controls, VectorWrapper):
         for name, values in info.items():
             if name == "final_obs":
                 rows[name] = np.full(self.num_envs, None, object)
-                for row in np.flatnonzero(info["_final_obs"].repeat(self.team.size)):
-                    world, agent = divmod(row, self.team.size)
+                for row in np.flatnonzero(info["_final_obs"].repeat(self.own_team.size)):
+                    world, agent = divmod(row, self.own_team.size)
                     rows[name][row] = take(values[world], agent)
             elif isinstance(values, dict):
                 rows[name] = self._info(values)
             elif name in self.vector.agents_entries:
                 rows[name] = self._rows(values)
             elif np.shape(values)[:1] == (self.env.num_envs,):
-                rows[name] = np.repeat(values, self.team.size, axis=0)
+                rows[name] = np.repeat(values, self.own_team.size, axis=0)
             else:
                 rows[name] = values
         return rows

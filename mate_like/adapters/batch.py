@@ -1,6 +1,6 @@
 """What every adapter does with a batch: step it, restart worlds, and pass on users' calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,8 @@ class Batch:
     def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> Frame:
         return self.top.begin(self.core.request(seed, options), self.wanted)
 
-    def restart(self, worlds: Array) -> Frame:
-        return self.top.begin(Restart(worlds), self.wanted)
+    def restart(self, worlds: Array, seeds: Sequence[int | None] | None = None) -> Frame:
+        return self.top.begin(Restart(worlds, seeds), self.wanted)
 
     def step(self, action: Any, paused: Array | None = None) -> Frame:
         """`paused` marks worlds that sit this step out, which needs `top.can_pause`."""
@@ -78,6 +78,28 @@ class Controls:
     """The methods that every adapter has, for curricula and self-play."""
 
     batch: Batch
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An assignment to one of the environment's settings takes effect there, or is refused."""
+        is_own = name in vars(self) or hasattr(type(self), name) or name == "render_mode"
+        if not is_own and "batch" in vars(self) and self.batch.top.is_setting(name):
+            self.batch.env.set_wrapper_attr(name, value)
+        else:
+            super().__setattr__(name, value)
+
+    @property
+    def episode_seed(self) -> Any:
+        """The seed of the episode under way, or of each world's."""
+        return self.batch.core.episode_seed
+
+    @property
+    def episode_candidates(self) -> dict[str, Any]:
+        """For each team that a mixture plays, which of its candidates is in this episode."""
+        return dict(getattr(self.batch.top, "episode_candidates", {}))
+
+    def load_config(self, config: Any = None, **overrides: Any) -> None:
+        """Switch to another scenario with the same spaces. A `reset` must follow."""
+        self.batch.top.load_config(config, **overrides)
 
     def set_opponent(self, agent: Any) -> None:
         """Seat another opponent: an agent, its name or a file. New episodes meet it."""

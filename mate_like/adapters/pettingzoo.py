@@ -61,18 +61,12 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
         if self.max_cycles not in (None, steps):  # PettingZoo's tests assign it in any game
-            self.batch.top.load_config(max_episode_steps=steps)
-            self.agents = []
+            self.load_config(max_episode_steps=steps)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if (
-            "state_space" in vars(self)
-            and name not in vars(self)
-            and self.batch.top.is_setting(name)
-        ):
-            self.env.set_wrapper_attr(name, value)
-        else:
-            super().__setattr__(name, value)
+    def load_config(self, config: Any = None, **overrides: Any) -> None:
+        """Switch to another scenario with the same spaces. A `reset` must follow."""
+        super().load_config(config, **overrides)
+        self.agents = []
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         observations, _, _, _, infos = self._by_slot(self.batch.reset(seed, options))
@@ -248,3 +242,12 @@ class AECAdapter(Controls, OrderEnforcingWrapper):  # type: ignore[misc]
     def __init__(self, env: ParallelAdapter) -> None:
         super().__init__(parallel_to_aec_wrapper(env))
         self.batch = env.batch
+
+    @property
+    def max_cycles(self) -> Any:
+        """The game's `max_episode_steps`. A `reset` must follow an assignment."""
+        return self.unwrapped.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.unwrapped.max_cycles = steps

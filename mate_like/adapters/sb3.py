@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,15 +41,18 @@ class SB3Adapter(Controls, VecEnv):
                 "Stable-Baselines3 trains one team. Take an id with a seat, such as "
                 "'MATE-MultiCamera-v0', or add a seat to `wrappers`."
             )
+        if env.render_mode == "rgb_array_list":
+            raise ConfigError("Stable-Baselines3 takes no rgb_array_list; use VecVideoRecorder.")
         self.batch.refuse_finished_agents("Stable-Baselines3")
         self.batch.core.spaces_fixed_by = "Stable-Baselines3"
-        self.team = team = view.teams[0]
+        self.own_team = team = view.teams[0]
         self.own_ends = view.game.teams[team.index].individual_ends
         self.alone = view.seat == "agent"
         self.shape = self.batch.core.num_worlds, 1 if self.alone else team.size
         self.lengths = np.zeros(self.shape, np.int64)  # in decisions
         self.started_at = time.time()
         self.next_seeds: list[int] | None = None
+        self.planned_seeds: list[Iterator[int]] = []  # for each world's later episodes, if any
         self.is_hybrid = isinstance(team.action_space, spaces.Dict)
         flat = spaces.Box(-1, 1, (spaces.flatdim(team.action_space),)) if self.is_hybrid else None
         super().__init__(self.lengths.size, team.observation_space, flat or team.action_space)
@@ -84,7 +87,7 @@ class SB3Adapter(Controls, VecEnv):
 
     def step_wait(self) -> tuple[Any, Array, Array, list[Info]]:
         frame = self.batch.step(self._joint_action())
-        part, infos = frame.teams[self.team.index], self._infos(frame)
+        part, infos = frame.teams[self.own_team.index], self._infos(frame)
         values = {**frame.info, **part.info, _RETURN: part.reward}
         self.totals.add(values, frame.steps)
         self.lengths += 1 if part.acting is None else self._acting(self.latest)
@@ -97,17 +100,19 @@ class SB3Adapter(Controls, VecEnv):
             self._report_worlds(frame, worlds, self.totals.of(worlds, values), infos)
             self.totals.clear(worlds)
             self.lengths[worlds] = 0
-            frame.begin(worlds, self.batch.restart(worlds))
+            planned = self.planned_seeds
+            seeds = [next(planned[world], None) for world in worlds] if planned else None
+            frame.begin(worlds, self.batch.restart(worlds, seeds))
         self.latest = frame
         return self._rows(frame), rewards, ended.repeat(self.shape[1]), infos
 
     def _joint_action(self) -> Any:
         actions, expected = self.actions, (self.num_envs, *(self.action_space.shape or ()))
         if actions.shape != expected:
-            name = self.team.name
+            name = self.own_team.name
             raise ActionError(f"Bad {name} action: expected shape {expected}, got {actions.shape}.")
         joint = actions if self.alone else actions.reshape(*self.shape, *expected[1:])
-        joint = _unflattened(self.team.action_space, joint) if self.is_hybrid else joint
+        joint = _unflattened(self.own_team.action_space, joint) if self.is_hybrid else joint
         return (joint,) if self.batch.top.view.seat == "everyone" else joint
 
     def _own(self, frame: Frame, values: Array) -> Array:
@@ -115,10 +120,10 @@ class SB3Adapter(Controls, VecEnv):
         return per_agent(values, self.shape[1]) if values.ndim == 1 else frame.own_rows(values)
 
     def _acting(self, frame: Frame) -> Array:
-        return self._own(frame, frame.teams[self.team.index].acting)  # type: ignore[arg-type]
+        return self._own(frame, frame.teams[self.own_team.index].acting)  # type: ignore[arg-type]
 
     def _rows(self, frame: Frame) -> Any:
-        observation = frame.teams[self.team.index].observation
+        observation = frame.teams[self.own_team.index].observation
         if type(observation) is np.ndarray:
             return observation.reshape(self.num_envs, *observation.shape[2:])
         return map_tree(lambda array: array.reshape(self.num_envs, *array.shape[2:]), observation)
@@ -156,7 +161,7 @@ class SB3Adapter(Controls, VecEnv):
         self, frame: Frame, place: tuple[int, int], totals: Info, infos: list[Info]
     ) -> None:
         """Tell of the episode that has ended in one row."""
-        part, (world, agent) = frame.teams[self.team.index], place
+        part, (world, agent) = frame.teams[self.own_team.index], place
         terminated = frame.terminated[world]
         if self.own_ends:
             index = agent if frame.seat is None else frame.seat[world]
@@ -239,7 +244,7 @@ class EndlessSB3Adapter(SB3Adapter):
         infos, dones = self._infos(frame), np.zeros(self.shape, bool)
         rewards, self.carried = self.carried, np.zeros(self.shape)
         while True:
-            part = frame.teams[self.team.index]
+            part = frame.teams[self.own_team.index]
             ending = self._own(frame, part.terminated | part.truncated)  # type: ignore[operator]
             if (ending & dones).any():  # a row can show only one end in each step
                 self.postponed = frame
@@ -263,7 +268,7 @@ class EndlessSB3Adapter(SB3Adapter):
         return frame
 
     def _settle(self, frame: Frame, ending: Array, infos: list[Info]) -> None:
-        part, values = frame.teams[self.team.index], {}
+        part, values = frame.teams[self.own_team.index], {}
         for name, array in frame.info.items():
             values[name] = array.repeat(self.shape[1], axis=0)
         for name, array in {**part.info, _RETURN: part.reward}.items():

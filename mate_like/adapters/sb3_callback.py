@@ -28,8 +28,8 @@ class EvaluationCallback(BaseCallback):
     """Plays whole games now and then, logs their means under `eval/`, and keeps the best model.
 
     Stable-Baselines3's own `EvalCallback` takes each teammate for an episode. This one counts a
-    game once, with its team's mean. Every evaluation plays the same games, none of which a
-    training run meets, and one more is made when training ends.
+    game once, with its team's mean. Every evaluation plays the same games as `evaluate` would,
+    each from a seed of its own that no training run meets. One more is made when training ends.
 
     Args:
         eval_env: Another `make_sb3` environment, in the same `VecEnv` wrappers as the model's.
@@ -68,7 +68,8 @@ class EvaluationCallback(BaseCallback):
         self.eval_env, self.adapter = eval_env, adapter
         self.episodes = whole_number("episodes", episodes, 1)
         self.every = whole_number("every", every, 1)
-        self.seeds = spread_seeds(whole_number("seed", seed, 0), adapter.shape[0], "validate")
+        count = max(self.episodes, adapter.shape[0])
+        self.seeds = spread_seeds(whole_number("seed", seed, 0), count, "validate").tolist()
         self.metric, self.deterministic = metric, deterministic
         self.path = None if best_model_path is None else Path(best_model_path)
         self.evaluations: dict[int, Evaluation] = {}
@@ -113,7 +114,9 @@ class EvaluationCallback(BaseCallback):
         worlds, agents = self.adapter.shape
         wanted = (self.episodes - np.arange(worlds) + worlds - 1) // worlds
         games: list[list[list[dict[str, Any]]]] = [[] for _ in range(worlds)]
-        self.adapter.next_seeds = self.seeds.tolist()
+        self.adapter.batch.core.is_evaluating = True
+        self.adapter.next_seeds = self.seeds[:worlds]
+        self.adapter.planned_seeds = [iter(self.seeds[worlds + i :: worlds]) for i in range(worlds)]
         observations: Any = self.eval_env.reset()
         states, starts = None, np.ones(self.eval_env.num_envs, bool)
         is_masked = "action_masks" in inspect.signature(self.model.predict).parameters
@@ -128,7 +131,7 @@ class EvaluationCallback(BaseCallback):
             for world in np.flatnonzero(starts[::agents] & (wanted > 0)):
                 games[world].append(infos[world * agents : (world + 1) * agents])
                 wanted[world] -= 1
-        return _summarised([game for played in games for game in played])
+        return _summarised([games[game % worlds][game // worlds] for game in range(self.episodes)])
 
     def _save(self, path: Path) -> None:
         normalizer = self.model.get_vec_normalize_env()
@@ -143,12 +146,15 @@ class EvaluationCallback(BaseCallback):
 def _summarised(games: list[list[dict[str, Any]]]) -> Evaluation:
     """From the last infos of each game's rows."""
     columns: dict[str, list[float]] = defaultdict(list)
+    candidates: dict[str, list[int]] = defaultdict(list)
     for infos in games:
         columns["return"].append(np.mean([info["episode"]["r"] for info in infos]))
         columns["length"].append(infos[0]["episode"]["l"])
         for name, value in infos[0].items():
-            is_result = name not in ("seed", "TimeLimit.truncated")
-            if is_result and isinstance(value, Real) and not name.endswith("_candidate"):
+            if name.endswith("_candidate"):
+                candidates[name.removesuffix("_candidate")].append(value)
+            elif name not in ("seed", "TimeLimit.truncated") and isinstance(value, Real):
                 columns[name].append(np.mean([info[name] for info in infos]))
     seeds = np.array([infos[0]["seed"] for infos in games], np.uint64)
-    return Evaluation({name: np.array(values) for name, values in columns.items()}, seeds)
+    episodes = {name: np.array(values) for name, values in columns.items()}
+    return Evaluation(episodes, seeds, {team: np.array(each) for team, each in candidates.items()})

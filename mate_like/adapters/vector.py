@@ -167,13 +167,6 @@ class VectorAdapter(Controls, VectorEnv[Any, Any, Any]):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return self.env.get_wrapper_attr(name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        own = name in vars(self) or hasattr(type(self), name) or "env" not in vars(self)
-        if not own and self.batch.top.is_setting(name):
-            self.env.set_wrapper_attr(name, value)
-        else:
-            super().__setattr__(name, value)
-
 
 def _copy_of_row(observation: Any, world: int) -> Any:
     if isinstance(observation, tuple):

@@ -24,6 +24,7 @@ class GameEnv(MultiTeamEnv):
     """
 
     SIMULATOR: type[Simulator] | None = None
+    outer_step_limit: int | None = None  # where the `TimeLimit` of `gym.make` ends episodes
 
     def __init__(
         self,
@@ -70,6 +71,12 @@ class GameEnv(MultiTeamEnv):
         if config is None or (isinstance(config, Mapping) and not self.is_whole_scenario(config)):
             config, overrides = self.given_scenario, merge(config or {}, overrides)
         super().switch_scenario(config, overrides)
+        limit, asked = self.outer_step_limit, overrides.get("max_episode_steps")
+        if limit is not None and asked is not None and asked > limit:
+            raise ConfigError(
+                f"gym.make has put a TimeLimit of {limit} steps around this environment. For a "
+                "limit that can be raised, use mate.make."
+            )
 
     def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
         game, data = self.simulator_class, self.scenario_data(config, overrides)
