@@ -30,7 +30,7 @@ NUM_ACTIONS, ROUNDS, SECONDS = 2, 5, 0.3
 def observation(shape, rng):
     from unity_helpers import floats
 
-    from mate_like.core import png
+    from mate_like.transport import png
     from mate_like.unity import mlagents_pb2 as pb
 
     if len(shape) == 1:

@@ -1,4 +1,4 @@
-"""Stock PPO learns to point the cameras. All four share one policy, in 64 worlds at once."""
+"""RecordPool PPO learns to point the cameras. All four share one policy, in 64 worlds at once."""
 
 import argparse
 

@@ -6,9 +6,9 @@ Importing this registers the ids. Each name below is loaded on first use, as `__
 import lazy_loader
 
 from mate_like.registry import register_built_in
+from mate_like.version import __version__ as __version__
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __all__.remove("EvaluationCallback")  # `import *` must not need an extra
-__version__ = "0.1.0"
 
 register_built_in()

@@ -14,7 +14,7 @@ from mate_like.adapters.vector import VectorAdapter
 from mate_like.core.errors import ConfigError, ScriptedTeamError, did_you_mean
 from mate_like.core.simulator import Simulator
 from mate_like.envs.game import GameEnv
-from mate_like.wrappers.base import Env, Wrapper, WrapperSpec, as_layer
+from mate_like.stack.wrapper import Env, Wrapper, WrapperSpec, as_layer
 from mate_like.wrappers.channels import ChannelWrapper
 from mate_like.wrappers.seats import Seat, SingleTeamMultiAgent, SingleTeamSingleAgent
 

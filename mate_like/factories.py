@@ -18,8 +18,8 @@ from mate_like.building import build_env, build_vector_env, find_spec
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, import_extra
-from mate_like.core.randomness import spread_seeds
-from mate_like.wrappers.base import Env, as_layer
+from mate_like.kernels.randomness import spread_seeds
+from mate_like.stack.wrapper import Env, as_layer
 from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:

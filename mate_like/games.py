@@ -11,4 +11,4 @@ GAMES = {
 
 def game_class(name: str) -> Any:
     """A game's environment class; for a game that is not built in, the one that all share."""
-    return pkgutil.resolve_name(GAMES.get(name, "mate_like.core.env:MultiTeamEnv"))
+    return pkgutil.resolve_name(GAMES.get(name, "mate_like.stack.env:MultiTeamEnv"))

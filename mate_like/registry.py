@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from mate_like.envs.tracking.presets import PRESETS
+from mate_like.envs.tracking.scenarios.presets import PRESETS
 from mate_like.games import GAMES
 
 

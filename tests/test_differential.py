@@ -6,7 +6,7 @@ from differential import poisoned, run_case
 from helpers import assert_same, sampled
 
 import mate_like as mate
-from mate_like.core.arrays import Stock
+from mate_like.core.arrays import RecordPool
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -16,7 +16,7 @@ def test_a_random_case_equals_single_environments(seed, address):
 
 def test_the_poison_reaches_our_allocations():
     with poisoned():
-        assert np.isnan(Stock(np.dtype(float)).take(2)).all()
+        assert np.isnan(RecordPool(np.dtype(float)).take(2)).all()
 
 
 def test_a_default_batch_over_grpc_runs_through_the_ends_of_episodes(address, closing):

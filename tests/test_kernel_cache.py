@@ -7,14 +7,14 @@ import textwrap
 
 import pytest
 
-from mate_like.core import fingerprints, simd
-from mate_like.envs.tracking.stepping import play
+from mate_like.envs.tracking.rules.stepping import play
+from mate_like.kernels import fingerprints, simd
 
 FILES = {
     "rules/__init__.py": "",
     "rules/limits.py": "import numpy as np\nBONUS = 1\nTABLE = np.array([10, 20])\n",
     "rules/parts.py": """
-        from mate_like.core.jit import inline
+        from mate_like.kernels.jit import inline
         from .limits import (
             TABLE as PRICES,
         )
@@ -24,7 +24,7 @@ FILES = {
     "game.py": """
         import rules.limits
         from rules import parts as pieces
-        from mate_like.core.jit import kernel
+        from mate_like.kernels.jit import kernel
         @kernel
         def total(): return pieces.price() + rules.limits.BONUS + 1000
         print(total(), sum(total.stats.cache_hits.values()))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mate_like as mate
-from mate_like.envs.tracking.layout import split_state
+from mate_like.envs.tracking.observations.layout import split_state
 
 MIDDLE = [-300, 300, -300, 300]
 

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from mate_like.core import framing, orphans
-from mate_like.core.abandonment import AbandonedError, client_left
-from mate_like.core.threads import Splitter
+from mate_like.kernels.abandonment import AbandonedError, client_left
+from mate_like.kernels.threads import Splitter
+from mate_like.transport import framing, orphans
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from helpers import assert_same, example, rollout
 from torchrl.envs import ActionMask, TransformedEnv, check_env_specs
 
 import mate_like as mate
-from mate_like.core.randomness import spread_seeds
+from mate_like.kernels.randomness import spread_seeds
 
 mappo = example("mappo_torchrl")
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_same, sampled
 
 import mate_like as mate
-from mate_like.envs.tracking.layout import split_state
+from mate_like.envs.tracking.observations.layout import split_state
 
 STILL = np.zeros((4, 2)), np.zeros((8, 2))
 

@@ -15,7 +15,7 @@ from test_protocol import damaged
 from unity_helpers import DEMOS, needs_demos
 
 import mate_like as mate
-from mate_like.core import png
+from mate_like.transport import png
 from mate_like.unity import load_demo, side_channels
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.actions import ActionLayout

@@ -27,8 +27,8 @@ from unity_helpers import (
 )
 
 import mate_like as mate
-from mate_like.core import png
-from mate_like.core.framing import read_delimited
+from mate_like.transport import png
+from mate_like.transport.framing import read_delimited
 from mate_like.unity import load_demo, side_channels
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.protocol import CLOSING

@@ -10,8 +10,8 @@ from mate_like.adapters.batch import Controls
 from mate_like.adapters.vector import VectorAdapter
 from mate_like.core.arrays import Array, Tree, map_tree, per_agent, take
 from mate_like.core.errors import ActionError, ConfigError
-from mate_like.core.infos import Info
-from mate_like.core.presenter import Step
+from mate_like.stack.infos import Info
+from mate_like.stack.presenter import Step
 
 
 class AgentRows(Controls, VectorWrapper):

@@ -8,10 +8,10 @@ import numpy as np
 from mate_like.core.arrays import Array, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Layer, Restart
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
-from mate_like.wrappers.base import Env, as_layer
+from mate_like.stack.layer import Layer, Restart
+from mate_like.stack.wrapper import Env, as_layer
 
 
 class Batch:

@@ -9,14 +9,14 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Tree, map_tree, take
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
+from mate_like.stack.layer import Restart
+from mate_like.stack.wrapper import Env, Wrapper
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.actions import ActionLayout
 from mate_like.unity.demos import write_demo
 from mate_like.unity.protocol import CAPABILITIES
 from mate_like.unity.records import TeamWriter
-from mate_like.wrappers.base import Env, Wrapper
 from mate_like.wrappers.seats import Spectator
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
-from mate_like.core.layer import Restart
-from mate_like.core.randomness import spread_seeds
 from mate_like.core.spec import Summary
-from mate_like.core.totals import EpisodeTotals
+from mate_like.kernels.randomness import spread_seeds
+from mate_like.stack.layer import Restart
+from mate_like.stack.totals import EpisodeTotals
 from mate_like.wrappers.seats import Spectator
 
 

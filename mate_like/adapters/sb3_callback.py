@@ -14,7 +14,7 @@ import numpy as np
 from mate_like.adapters.evaluation import Evaluation
 from mate_like.core.checks import one_of, whole_number
 from mate_like.core.errors import ConfigError, import_extra
-from mate_like.core.randomness import spread_seeds
+from mate_like.kernels.randomness import spread_seeds
 
 import_extra("stable_baselines3", "sb3")
 

@@ -13,9 +13,9 @@ from mate_like.adapters.batch import Batch, Controls
 from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, per_agent
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
-from mate_like.core.randomness import spread_seeds
-from mate_like.wrappers.base import Env
+from mate_like.kernels.randomness import spread_seeds
+from mate_like.stack.layer import Restart
+from mate_like.stack.wrapper import Env
 
 _FLAGS = "done", "terminated", "truncated"
 

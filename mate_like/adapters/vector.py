@@ -13,9 +13,9 @@ from mate_like.core.arrays import Array, idle_action, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import MAIL_ENTRIES, Info
-from mate_like.core.presenter import Step
-from mate_like.wrappers.base import Env
+from mate_like.stack.infos import MAIL_ENTRIES, Info
+from mate_like.stack.presenter import Step
+from mate_like.stack.wrapper import Env
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
 

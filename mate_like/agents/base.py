@@ -10,12 +10,12 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
-from mate_like.core.infos import Info
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Message
-from mate_like.core.randomness import derive
+from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
-from mate_like.core.view import TeamView
+from mate_like.kernels.randomness import derive
+from mate_like.stack.infos import Info
+from mate_like.stack.layer import Layer
+from mate_like.stack.view import TeamView
 
 if TYPE_CHECKING:
     from mate_like.agents.crew import Crew

@@ -15,12 +15,13 @@ from mate_like.agents.script import Script
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ResetNeededError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Mail, Message
+from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
-from mate_like.core.threads import Splitter
-from mate_like.core.view import Channel, TeamView
+from mate_like.kernels.threads import Splitter
+from mate_like.stack.infos import Info
+from mate_like.stack.layer import Layer
+from mate_like.stack.mail import Mail
+from mate_like.stack.view import Channel, TeamView
 
 _FLOAT32 = np.dtype(np.float32)
 _NO_ACTIONS = np.empty((0, 0, 0), np.float32)

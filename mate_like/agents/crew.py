@@ -11,12 +11,13 @@ from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
 from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info, agent_infos
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Mail, Message
-from mate_like.core.randomness import derive
+from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import TeamView
+from mate_like.kernels.randomness import derive
+from mate_like.stack.infos import Info, agent_infos
+from mate_like.stack.layer import Layer
+from mate_like.stack.mail import Mail
+from mate_like.stack.view import TeamView
 
 
 class Turns:

@@ -8,8 +8,8 @@ import numpy as np
 from mate_like.agents.base import AgentBase
 from mate_like.core.arrays import Tree, map_tree, take
 from mate_like.core.errors import ActionError, ConfigError, MessageError
-from mate_like.core.infos import Info
-from mate_like.core.messages import Message
+from mate_like.core.message import Message
+from mate_like.stack.infos import Info
 
 Infos = Sequence[Info] | Mapping[str, Any] | None
 

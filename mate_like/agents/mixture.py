@@ -11,13 +11,13 @@ from mate_like.agents.lookup import find_agent
 from mate_like.core.arrays import Array, Tree, put, take, zeros
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Message
-from mate_like.core.randomness import derive, fractions
+from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import GameSpec
-from mate_like.core.view import TeamView
+from mate_like.kernels.randomness import derive, fractions
+from mate_like.stack.infos import Info
+from mate_like.stack.layer import Layer
+from mate_like.stack.view import TeamView
 
 
 class MixtureAgent(AgentBase):

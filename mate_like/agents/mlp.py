@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space
 from mate_like.core.errors import ConfigError
-from mate_like.core.jit import kernel
-from mate_like.core.randomness import derive, fractions, normals
-from mate_like.core.threads import Splitter
+from mate_like.kernels.jit import kernel
+from mate_like.kernels.randomness import derive, fractions, normals
+from mate_like.kernels.threads import Splitter
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
-from mate_like.core.transforms import ActionTransform, ObservationTransform, Setting, check_size
+from mate_like.stack.transforms import ActionTransform, ObservationTransform, Setting, check_size
 
 Recipe: TypeAlias = Sequence[tuple[str, Mapping[str, Any]]]  # wrappers' names and arguments
 

@@ -10,12 +10,12 @@ from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Tree, joint_space, map_tree, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Mail
-from mate_like.core.randomness import derive
-from mate_like.core.transforms import Setting
-from mate_like.core.view import TeamView, View
 from mate_like.games import game_class
+from mate_like.kernels.randomness import derive
+from mate_like.stack.layer import Layer
+from mate_like.stack.mail import Mail
+from mate_like.stack.transforms import Setting
+from mate_like.stack.view import TeamView, View
 
 if TYPE_CHECKING:
     from mate_like.agents.policy import PolicyAgent

@@ -14,13 +14,14 @@ from mate_like.agents.player import Player, PolicyCrew
 from mate_like.agents.sb3_policy import ModelPolicy
 from mate_like.core.arrays import Space, Tree, take
 from mate_like.core.errors import ConfigError, ResetNeededError
-from mate_like.core.infos import Info
-from mate_like.core.layer import Layer
-from mate_like.core.messages import Mail, Message
+from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
-from mate_like.core.transforms import Setting
-from mate_like.core.view import Channel, TeamView, View
 from mate_like.games import GAMES, game_class
+from mate_like.stack.infos import Info
+from mate_like.stack.layer import Layer
+from mate_like.stack.mail import Mail
+from mate_like.stack.transforms import Setting
+from mate_like.stack.view import Channel, TeamView, View
 
 
 class PolicyAgent(AgentBase):

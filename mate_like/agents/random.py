@@ -3,7 +3,7 @@
 from typing import Any
 
 from mate_like.agents.base import AgentBase
-from mate_like.core.infos import Info, sampling_mask
+from mate_like.stack.infos import Info, sampling_mask
 
 
 class RandomAgent(AgentBase):

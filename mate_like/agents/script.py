@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.core.jit import Record, inline, kernel, record
-from mate_like.core.randomness import mix
+from mate_like.kernels.jit import Record, inline, kernel, record
+from mate_like.kernels.randomness import mix
 
 RESET, OBSERVE, REQUEST, RESPOND, ACT, DELIVER = (1 << bit for bit in range(6))
 WHOLE_STEP = OBSERVE | REQUEST | RESPOND | ACT | DELIVER

@@ -24,7 +24,7 @@ def generate(
     """Write a scenario, with the cameras spread so that every point is near one."""
     import yaml
 
-    from mate_like.envs.tracking.generation import generate_scenario
+    from mate_like.envs.tracking.scenarios.generation import generate_scenario
 
     overrides: dict[str, Any] = {"num_cargoes_per_target": num_cargoes_per_target}
     if num_obstacles:

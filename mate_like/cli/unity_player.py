@@ -25,8 +25,8 @@ def unity_player(
     """Dial an ML-Agents trainer as a Unity build would. Unity's other flags are ignored."""
     import mate_like as mate
     from mate_like.building import build_env, find_spec
+    from mate_like.stack.wrapper import as_layer
     from mate_like.unity.player import play
-    from mate_like.wrappers.base import as_layer
 
     wrappers: list[Any] = [mate.WrapperSpec(mate.ImageObservation, image)] * (image is not None)
     wrappers += [mate.WrapperSpec(mate.StackObservations, stack)] * (stack > 1)

@@ -1,1 +1,1 @@
-"""The `Simulator` contract and the environment on top of it. Knows no game."""
+"""The `Simulator` contract: specs, frames, errors, and reading what users give."""

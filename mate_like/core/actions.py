@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space, Tree
 from mate_like.core.errors import ActionError
-from mate_like.core.jit import kernel
+from mate_like.kernels.jit import kernel
 
 _LARGEST = 1e30  # far outside any box, yet finite in float32 after any rescaling
 _ARRAY, _empty, _FLOAT32 = np.ndarray, np.empty, np.dtype(np.float32)

@@ -72,7 +72,7 @@ def joint_space(space: Space, size: int) -> Space:
     return spaces.Box(nothing, nothing, dtype=nothing.dtype)
 
 
-class Stock:
+class RecordPool:
     """Hands out new record arrays. NumPy is slow to make one, so single rows come in bulk."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:

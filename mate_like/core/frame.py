@@ -1,14 +1,12 @@
 """What a simulator answers to a reset or a step. Every array has a leading world axis."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mate_like.core.arrays import Array, Tree, per_agent, put, take
-
-if TYPE_CHECKING:
-    from mate_like.core.messages import Message
+from mate_like.core.message import Message
 
 
 @dataclass(slots=True)
@@ -37,7 +35,7 @@ class Frame:
     keys: Array = None  # type: ignore[assignment]  # after a reset, each world's episode key
     steps: int | Array = 1  # how many of the game's steps it stands for, in each world
     seat: Array | None = None  # in a single seat, the index of the user's agent
-    messages: "list[Message] | None" = None  # those sent before this step
+    messages: list[Message] | None = None  # those sent before this step
     extras: dict[str, Any] | None = None  # what other people's wrappers added to `info`
 
     def ends(self, team: int, size: int) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number
 from mate_like.core.errors import ConfigError
-from mate_like.core.randomness import derive, fractions, normals
+from mate_like.kernels.randomness import derive, fractions, normals
 
 _LARGEST = 1e30
 

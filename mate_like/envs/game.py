@@ -9,12 +9,12 @@ from typing import Any
 from mate_like.core.arrays import Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.config import merge, plain, read_mapping
-from mate_like.core.env import MultiTeamEnv
 from mate_like.core.errors import ConfigError
 from mate_like.core.samplers import as_samplers
 from mate_like.core.simulator import Simulator, check_size
 from mate_like.core.spec import GameSpec
 from mate_like.rpc.options import RemoteOptions
+from mate_like.stack.env import MultiTeamEnv
 
 
 class GameEnv(MultiTeamEnv):

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from mate_like.core import png
-from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
+from mate_like.kernels.abandonment import stop_if_abandoned
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc.protocol import ProtocolError
 from mate_like.rpc.wire import Packer, Slot
+from mate_like.transport import png
 
 _IMAGES_AT_ONCE = 256
 

@@ -11,7 +11,6 @@ from google.protobuf.message import DecodeError
 
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, SimulatorError
-from mate_like.core.processes import owned_by
 from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.rpc import simulator_pb2 as pb
@@ -27,6 +26,7 @@ from mate_like.rpc.protocol import (
 )
 from mate_like.rpc.relay import open_stream
 from mate_like.rpc.specs import decode_game, encode_game
+from mate_like.transport.processes import owned_by
 
 _OTHER_REPLY_BYTES = 64 * 2**20  # a welcome or a picture
 

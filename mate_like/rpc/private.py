@@ -10,10 +10,10 @@ import threading
 from pathlib import Path
 
 from mate_like.core.errors import SimulatorError
-from mate_like.core.orphans import kill_group, wait_until_orphaned
-from mate_like.core.processes import Child, python_environment
 from mate_like.rpc.limits import Limits
 from mate_like.rpc.options import TOKEN_VARIABLE
+from mate_like.transport.orphans import kill_group, wait_until_orphaned
+from mate_like.transport.processes import Child, python_environment
 
 _NO_LIMITS = Limits(clients=2, worlds=2**40, memory_mb=2**40, message_mb=2048)  # as in process
 _START_SECONDS = 180  # enough to compile on a busy machine

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mate_like.core.abandonment import client_left, stop_if_abandoned
 from mate_like.core.arrays import Array, Tree, idle_action, put, take
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
-from mate_like.core.totals import add_up, average
-from mate_like.core.view import View
+from mate_like.kernels.abandonment import client_left, stop_if_abandoned
+from mate_like.stack.totals import add_up, average
+from mate_like.stack.view import View
 
 
 class Paced(Simulator):

@@ -7,9 +7,9 @@ import sys
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
-from mate_like.core.processes import Forks, python_environment
 from mate_like.rpc.options import Endpoint
 from mate_like.rpc.protocol import BrokenStreamError
+from mate_like.transport.processes import Forks, python_environment
 
 if TYPE_CHECKING:
     from mate_like.rpc.stream import Stream

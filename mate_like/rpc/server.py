@@ -13,13 +13,13 @@ import grpc
 import numpy as np
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from mate_like.core.abandonment import AbandonedError, client_left
 from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import idle_action
 from mate_like.core.errors import ConfigError, SimulatorError, did_you_mean
 from mate_like.core.simulator import Episodes, Simulator
 from mate_like.core.spec import GameSpec
-from mate_like.core.threads import available_cores
+from mate_like.kernels.abandonment import AbandonedError, client_left
+from mate_like.kernels.threads import available_cores
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
 from mate_like.rpc.limits import Ledger, Limits, OverLimitError

@@ -12,10 +12,10 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space, Tree, per_agent
 from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
-from mate_like.core.framing import field_head
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.rpc.protocol import MAX_MESSAGE_BYTES
+from mate_like.transport.framing import field_head
 
 _PENDING = np.empty(0, bool)
 

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space, Tree, leaves_of
 from mate_like.core.errors import ConfigError
-from mate_like.core.framing import field_head
+from mate_like.transport.framing import field_head
 from mate_like.unity import mlagents_pb2 as pb
 
 _MAX_SIZE = 2**16

@@ -7,16 +7,16 @@ from uuid import UUID
 
 import numpy as np
 
-from mate_like import __version__
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.frame import TeamFrame
-from mate_like.core.randomness import derive
 from mate_like.core.samplers import Sampler
+from mate_like.kernels.randomness import derive
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity import side_channels
 from mate_like.unity.connection import Connection
 from mate_like.unity.protocol import API_11, CAPABILITIES, CARRY_ON, VERSION, major
 from mate_like.unity.roster import Behavior, Roster
+from mate_like.version import __version__
 
 _KEPT = 100_000  # unread statistics, and unread messages of each raw channel
 

@@ -13,7 +13,7 @@ from typing import Any
 import grpc
 
 from mate_like.core.errors import ConfigError, SimulatorError
-from mate_like.core.processes import Child, Forks, guard, owned_by
+from mate_like.transport.processes import Child, Forks, guard, owned_by
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.daemons import DaemonPool
 from mate_like.unity.protocol import CLOSING, METHOD, PORT_FLAG, SERVICE

@@ -12,7 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
-from mate_like.core.framing import delimited, read_delimited
+from mate_like.transport.framing import delimited, read_delimited
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.actions import ActionLayout
 from mate_like.unity.sensors import SensorReader, observations_of

@@ -7,11 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from mate_like.core.checks import real_number, whole_number
-from mate_like.core.env import MultiTeamEnv
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.samplers import Sampler, as_samplers
+from mate_like.stack.env import MultiTeamEnv
+from mate_like.stack.layer import Restart
 from mate_like.unity import side_channels
 from mate_like.unity.build import Build
 from mate_like.unity.connection import Connection, find_executable

@@ -12,8 +12,8 @@ from google.protobuf.message import DecodeError
 from mate_like.core.arrays import Array
 from mate_like.core.errors import MateError, SimulatorError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Layer, Restart
-from mate_like.core.processes import Forks
+from mate_like.stack.layer import Layer, Restart
+from mate_like.transport.processes import Forks
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity import side_channels
 from mate_like.unity.protocol import (

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Tree, leaves_of, map_tree, per_agent
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.view import TeamView, View
+from mate_like.stack.view import TeamView, View
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.actions import ActionLayout
 from mate_like.unity.sensors import SensorWriter

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core import png
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
-from mate_like.core.framing import field_head
+from mate_like.transport import png
+from mate_like.transport.framing import field_head
 from mate_like.unity import mlagents_pb2 as pb
 
 MAX_VALUES = 2**24  # of one observation

@@ -13,13 +13,14 @@ from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import one_of, real_number, whole_number
 from mate_like.core.errors import ConfigError, MessageError, ScriptedTeamError
 from mate_like.core.frame import Frame
-from mate_like.core.jit import kernel
-from mate_like.core.layer import Restart
-from mate_like.core.messages import Mail, Message, check_index
-from mate_like.core.randomness import branch, derive, fraction
+from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import Channel, View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.kernels.jit import kernel
+from mate_like.kernels.randomness import branch, derive, fraction
+from mate_like.stack.layer import Restart
+from mate_like.stack.mail import Mail, check_index
+from mate_like.stack.view import Channel, View
+from mate_like.stack.wrapper import Env, Wrapper
 
 
 class ChannelWrapper(Wrapper):

@@ -8,9 +8,9 @@ from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.totals import add_up, average, weigh
-from mate_like.core.view import View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.stack.totals import add_up, average, weigh
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env, Wrapper
 
 
 class FrameSkip(Wrapper):

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env, Wrapper
 
 
 class RepeatedRewardIndividualDone(Wrapper):

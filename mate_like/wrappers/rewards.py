@@ -9,10 +9,10 @@ import numpy as np
 from mate_like.core.arrays import Tree, per_agent
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.core.frame import Frame
-from mate_like.core.infos import Info, info_map
-from mate_like.core.layer import Restart
-from mate_like.core.view import View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.stack.infos import Info, info_map
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env, Wrapper
 
 
 class RewardFromInfo(Wrapper):

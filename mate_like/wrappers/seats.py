@@ -15,12 +15,12 @@ from mate_like.core.arrays import Array, Tree, map_tree, take
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
-from mate_like.core.messages import Message
-from mate_like.core.randomness import derive, fractions
+from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import TeamView, View
-from mate_like.wrappers.base import Env, Wrapper, as_layer
+from mate_like.kernels.randomness import derive, fractions
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import TeamView, View
+from mate_like.stack.wrapper import Env, Wrapper, as_layer
 
 
 class Seat(Wrapper):

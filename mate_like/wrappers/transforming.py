@@ -8,11 +8,11 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Tree, map_tree
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.transforms import ObservationTransform, Stack, UnitActions, check_size
-from mate_like.core.view import TeamView, View
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.stack.layer import Restart
+from mate_like.stack.transforms import ObservationTransform, Stack, UnitActions, check_size
+from mate_like.stack.view import TeamView, View
+from mate_like.stack.wrapper import Env, Wrapper
 
 
 def plain_name(team: TeamView) -> str:

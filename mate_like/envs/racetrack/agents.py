@@ -10,12 +10,12 @@ from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number
 from mate_like.core.errors import ConfigError
-from mate_like.core.geometry import clip
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import uniform
 from mate_like.core.spec import GameSpec
 from mate_like.envs.racetrack import track_view as at
 from mate_like.envs.racetrack.records import MAX_SPEED, MAX_STEERING, MIN_SPEED, NOSE, STEP_SECONDS
+from mate_like.kernels.geometry import clip
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import uniform
 
 _BERTH = 0.42  # metres between its way and an object's centre
 

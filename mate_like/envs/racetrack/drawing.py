@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
-from mate_like.core.canvas import Canvas
-from mate_like.core.jit import Record
+from mate_like.envs.canvas import Canvas
 from mate_like.envs.racetrack.records import STEP_SECONDS, RacerStatus
 from mate_like.envs.racetrack.sensors import BORDER, BOX, CAR, COLOURS, DASH, GRASS, ROAD
+from mate_like.kernels.abandonment import stop_if_abandoned
+from mate_like.kernels.jit import Record
 
 WIDTH, HEIGHT = 800, 608
 _RACERS = (255, 82, 82), (255, 221, 87), (199, 134, 255), (128, 232, 240), (255, 138, 76)

@@ -3,8 +3,6 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, direction, length
-from mate_like.core.jit import Record, inline
 from mate_like.envs.racetrack import geometry
 from mate_like.envs.racetrack.geometry import Track
 from mate_like.envs.racetrack.records import (
@@ -15,6 +13,8 @@ from mate_like.envs.racetrack.records import (
     OUTER,
     STEP_SECONDS,
 )
+from mate_like.kernels.geometry import clip, direction, length
+from mate_like.kernels.jit import Record, inline
 
 _TO_REAR_AXLE = 0.082
 

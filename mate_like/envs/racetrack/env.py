@@ -11,12 +11,8 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree, read_only
 from mate_like.core.config import read_mapping
 from mate_like.core.frame import Frame
-from mate_like.core.infos import info_map
-from mate_like.core.layer import Restart
 from mate_like.core.phases import RunPhase
-from mate_like.core.randomness import derive
 from mate_like.core.simulator import Simulator, Wanted
-from mate_like.core.transforms import Setting
 from mate_like.envs.game import GameEnv
 from mate_like.envs.racetrack.conflicts import check_race
 from mate_like.envs.racetrack.metadata import RacerActions
@@ -27,6 +23,10 @@ from mate_like.envs.racetrack.rewards import RewardFunction
 from mate_like.envs.racetrack.scenario import Race, race_from, read_files
 from mate_like.envs.racetrack.simulator import RacetrackSimulator
 from mate_like.envs.racetrack.starts import race_penalties, spread_starts, starts_in_turn
+from mate_like.kernels.randomness import derive
+from mate_like.stack.infos import info_map
+from mate_like.stack.layer import Restart
+from mate_like.stack.transforms import Setting
 
 
 class RacetrackEnv(GameEnv):

@@ -4,8 +4,8 @@ import math
 from typing import TypeAlias
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, length
-from mate_like.core.jit import Record, inline, record
+from mate_like.kernels.geometry import clip, length
+from mate_like.kernels.jit import Record, inline, record
 
 CENTRE, INNER_BORDER, OUTER_BORDER, EDGES = range(4)
 SHAPE = record(

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from mate_like.core.abandonment import stop_if_abandoned
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
-from mate_like.core.jit import Record, inline, kernel
 from mate_like.envs.racetrack.geometry import EDGES, SEGMENT, SHAPE, Track, foot
 from mate_like.envs.racetrack.tracks import without_repeats
+from mate_like.kernels.abandonment import stop_if_abandoned
+from mate_like.kernels.jit import Record, inline, kernel
 
 _MARGIN = 1.5  # metres of grid around the track; beyond it, all segments are searched
 _MOST_CELLS, _BLOCK = 500_000, 12

@@ -3,13 +3,13 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import bearing, length
-from mate_like.core.jit import Record, inline
 from mate_like.envs.racetrack import geometry, progress
 from mate_like.envs.racetrack import records as at
 from mate_like.envs.racetrack.driving import put_on_lane
 from mate_like.envs.racetrack.geometry import Track, lap_length, lead
 from mate_like.envs.racetrack.records import INNER, NOSE, OUTER, STEP_SECONDS, WHEELS
+from mate_like.kernels.geometry import bearing, length
+from mate_like.kernels.jit import Record, inline
 
 HALF_VIEW = math.tan(1.13 / 2)  # of the camera, sideways for each metre ahead
 _STILL_STEPS, _STILL_METRES = 15, 0.0003

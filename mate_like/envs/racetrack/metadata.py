@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from mate_like.core.arrays import Array
 from mate_like.core.checks import one_of
 from mate_like.core.config import AnyCase, Count, Number, Section, plain, read_mapping, validate
-from mate_like.core.transforms import ALL, ActionTransform, Setting
+from mate_like.stack.transforms import ALL, ActionTransform, Setting
 
 CAMERAS = "FRONT_FACING_CAMERA", "LEFT_CAMERA", "OBSERVATION", "STEREO_CAMERAS"
 LIDARS = "LIDAR", "SECTOR_LIDAR", "DISCRETIZED_SECTOR_LIDAR"

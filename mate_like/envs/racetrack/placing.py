@@ -3,14 +3,14 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import direction
-from mate_like.core.jit import Record, inline, kernel
-from mate_like.core.randomness import below, uniform
 from mate_like.envs.racetrack.driving import put_on_lane
 from mate_like.envs.racetrack.geometry import Track, lap_length, lead
 from mate_like.envs.racetrack.judging import object_near
 from mate_like.envs.racetrack.progress import arc_at, arc_of_state, metres_per_percent, settle
 from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, INNER, NOSE, OUTER
+from mate_like.kernels.geometry import direction
+from mate_like.kernels.jit import Record, inline, kernel
+from mate_like.kernels.randomness import below, uniform
 
 _CLEARANCE = 0.6  # metres of arc length between a racer on the grid and anything in its lane
 

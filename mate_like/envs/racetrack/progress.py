@@ -6,11 +6,11 @@ racer's place is followed from step to step, and its progress grows no faster th
 
 import math
 
-from mate_like.core.geometry import clip, length
-from mate_like.core.jit import Record, inline, kernel
 from mate_like.envs.racetrack import geometry
 from mate_like.envs.racetrack.geometry import CENTRE, Track, lap_length
 from mate_like.envs.racetrack.records import MAX_SPEED, NOSE, STEP_SECONDS, WHEELS
+from mate_like.kernels.geometry import clip, length
+from mate_like.kernels.jit import Record, inline, kernel
 
 _REACH = 0.6  # metres of centre line that are a car's own stretch, whatever the road's shape
 ALMOST_A_LAP = 99.99  # a lap is completed by driving, never by being placed

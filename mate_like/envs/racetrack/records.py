@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from mate_like.core.jit import record
+from mate_like.kernels.jit import record
 
 STEP_SECONDS = 1 / 15
 NOSE = 0.14  # ahead of a car's origin; `params` describe this point

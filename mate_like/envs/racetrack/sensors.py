@@ -6,12 +6,12 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space
-from mate_like.core.geometry import clip, direction
-from mate_like.core.jit import Record, inline, kernel
-from mate_like.core.randomness import branch, fraction
 from mate_like.envs.racetrack import geometry
 from mate_like.envs.racetrack.judging import HALF_VIEW
 from mate_like.envs.racetrack.metadata import NUM_RAYS, Lidar
+from mate_like.kernels.geometry import clip, direction
+from mate_like.kernels.jit import Record, inline, kernel
+from mate_like.kernels.randomness import branch, fraction
 
 HEIGHT, WIDTH = 120, 160
 GRASS, ROAD, BORDER, DASH, SKY, BOX, CAR = range(7)  # BOX and CAR have a darker twin 2 further on

@@ -7,12 +7,11 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Stock, Tree
+from mate_like.core.arrays import Array, RecordPool, Tree
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
-from mate_like.core.threads import Splitter
 from mate_like.envs.racetrack import records as at
 from mate_like.envs.racetrack import sensors, track_view
 from mate_like.envs.racetrack.description import RACER_INFO, describe, sensor_key
@@ -21,6 +20,7 @@ from mate_like.envs.racetrack.metadata import NUM_RAYS
 from mate_like.envs.racetrack.placing import begin_races
 from mate_like.envs.racetrack.scenario import Race, race_from
 from mate_like.envs.racetrack.stepping import race
+from mate_like.kernels.threads import Splitter
 
 _NO_COMMANDS, _NOTHING = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
 _WHEEL_RADII = {1: 0.1, 2: 0.0277}  # by which old versions turned commands into wheel speeds
@@ -72,7 +72,7 @@ class RacetrackSimulator(Simulator):
         self.bots = slice(rules.num_racers + rules.num_obstacles, None)
         self.splitters = {name: Splitter(threads) for name in ("race", "lidar", "camera")}
         self.splitters["begin"] = Splitter(threads, steady=False)
-        self.outcomes = Stock(at.OUTCOME)
+        self.outcomes = RecordPool(at.OUTCOME)
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         self.check(self.spec, episodes)

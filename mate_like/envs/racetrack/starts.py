@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.core.randomness import derive, fractions
 from mate_like.envs.racetrack.scenario import Race
+from mate_like.kernels.randomness import derive, fractions
 
 _RACE_PENALTIES = {"off_track_penalty": 2.0, "collision_penalty": 5.0}
 _OPEN_SPREAD = 0.05  # of an open track; later starts would leave out much of the race

@@ -1,13 +1,13 @@
 """One step of the race, for a range of worlds."""
 
 from mate_like.core.arrays import Array
-from mate_like.core.jit import Record, inline, kernel
 from mate_like.envs.racetrack import judging
 from mate_like.envs.racetrack import records as at
 from mate_like.envs.racetrack.driving import drive, move_bots
 from mate_like.envs.racetrack.geometry import Track
 from mate_like.envs.racetrack.progress import locate
 from mate_like.envs.racetrack.track_view import write_track_view
+from mate_like.kernels.jit import Record, inline, kernel
 
 
 @kernel

@@ -3,11 +3,11 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, length
-from mate_like.core.jit import Record, inline
 from mate_like.envs.racetrack import geometry
 from mate_like.envs.racetrack.geometry import Track
 from mate_like.envs.racetrack.records import MAX_SPEED, MAX_STEERING, NOSE
+from mate_like.kernels.geometry import clip, length
+from mate_like.kernels.jit import Record, inline
 
 LOOK_AHEAD = 0.3, 0.6, 1.0, 1.5, 2.2, 3.0  # metres past the nose, along the centre line
 SIGHT = 3.0  # of objects

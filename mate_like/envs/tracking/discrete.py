@@ -8,8 +8,8 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
-from mate_like.core.transforms import ALL, ActionTransform, Setting
 from mate_like.envs.tracking.records import HEADER, STEP_SIZE
+from mate_like.stack.transforms import ALL, ActionTransform, Setting
 
 
 def action_grid(team: str, levels: int) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from mate_like.core.arrays import Array
-from mate_like.core.canvas import Canvas, Colour
-from mate_like.core.jit import Record
-from mate_like.envs.tracking.coverage import trace_views
+from mate_like.envs.canvas import Canvas, Colour
+from mate_like.envs.tracking.fields.coverage import trace_views
 from mate_like.envs.tracking.records import TERRAIN_SIZE, WAREHOUSE_RADIUS, WAREHOUSES
+from mate_like.kernels.jit import Record
 
 SIZE = 800
 _SCALE = 0.37

@@ -14,14 +14,14 @@ from mate_like.core.samplers import Sampler
 from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.envs.game import GameEnv
-from mate_like.envs.tracking import entities
 from mate_like.envs.tracking.agents.names import AGENTS
-from mate_like.envs.tracking.description import counts_of
-from mate_like.envs.tracking.fields import METRICS
-from mate_like.envs.tracking.layout import counts_in, observation_layout, split_state
-from mate_like.envs.tracking.presets import DEFAULT
+from mate_like.envs.tracking.fields.table import METRICS
+from mate_like.envs.tracking.observations import entities
+from mate_like.envs.tracking.observations.layout import counts_in, observation_layout, split_state
 from mate_like.envs.tracking.records import NUM_WAREHOUSES
-from mate_like.envs.tracking.scenario import (
+from mate_like.envs.tracking.scenarios.description import counts_of
+from mate_like.envs.tracking.scenarios.presets import DEFAULT
+from mate_like.envs.tracking.scenarios.schema import (
     Scenario,
     load_scenario,
     places_targets,
@@ -56,12 +56,12 @@ class MultiAgentTracking(GameEnv):
     DEFAULT_AGENT = "greedy"
     TRANSFORMS: ClassVar = {
         **GameEnv.TRANSFORMS,
-        "RelativeCoordinates": f"{__package__}.transforms:Relative",
-        "RescaledObservation": f"{__package__}.transforms:Rescaled",
-        "EgocentricObservation": f"{__package__}.egocentric:Egocentric",
-        "RememberTargets": f"{__package__}.recall:Recall",
-        "SharedFieldOfView": f"{__package__}.recall:Hearsay",
-        "ImageObservation": f"{__package__}.raster:Raster",
+        "RelativeCoordinates": f"{__package__}.observations.coordinates:Relative",
+        "RescaledObservation": f"{__package__}.observations.coordinates:Rescaled",
+        "EgocentricObservation": f"{__package__}.observations.egocentric:Egocentric",
+        "RememberTargets": f"{__package__}.observations.recall:Recall",
+        "SharedFieldOfView": f"{__package__}.observations.recall:Hearsay",
+        "ImageObservation": f"{__package__}.observations.raster:Raster",
         "DiscreteCamera": f"{__package__}.discrete:DiscreteActions",
         "DiscreteTarget": f"{__package__}.discrete:DiscreteActions",
     }

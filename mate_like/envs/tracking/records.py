@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mate_like.core.jit import record
+from mate_like.kernels.jit import record
 
 TERRAIN_SIZE = 1000.0  # half the terrain's width
 WAREHOUSE_RADIUS = 75.0  # half a warehouse's width

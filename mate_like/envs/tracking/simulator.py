@@ -8,20 +8,24 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Stock
+from mate_like.core.arrays import Array, RecordPool
 from mate_like.core.frame import Frame, TeamFrame
-from mate_like.core.simd import LANES
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
-from mate_like.core.threads import Splitter
 from mate_like.envs.tracking import records
-from mate_like.envs.tracking.areas import area_table, fixed_discs
-from mate_like.envs.tracking.description import counts_of, describe
-from mate_like.envs.tracking.fields import OWN_STATE, Snapshot, field_table
-from mate_like.envs.tracking.layout import check_states, min_viewing_angles, observation_layout
-from mate_like.envs.tracking.placing import begin_episodes
-from mate_like.envs.tracking.scenario import Scenario, read_scenario
-from mate_like.envs.tracking.stepping import play
+from mate_like.envs.tracking.fields.table import OWN_STATE, Snapshot, field_table
+from mate_like.envs.tracking.observations.layout import (
+    check_states,
+    min_viewing_angles,
+    observation_layout,
+)
+from mate_like.envs.tracking.rules.placing import begin_episodes
+from mate_like.envs.tracking.rules.stepping import play
+from mate_like.envs.tracking.scenarios.areas import area_table, fixed_discs
+from mate_like.envs.tracking.scenarios.description import counts_of, describe
+from mate_like.envs.tracking.scenarios.schema import Scenario, read_scenario
+from mate_like.kernels.simd import LANES
+from mate_like.kernels.threads import Splitter
 
 _empty, _FLOAT32, _BOOL = np.empty, np.dtype(np.float32), np.dtype(bool)
 _NOTHING = np.empty((0, 0, 0), np.float32)
@@ -78,7 +82,7 @@ class TrackingSimulator(Simulator):
         self.split_play, self.split_begin = Splitter(threads), Splitter(threads, steady=False)
         self.splitters: dict[str, Splitter] = defaultdict(partial(Splitter, threads))  # by kernel
         self.plans: dict[Wanted, _Plan] = {}
-        self.outcomes = Stock(records.OUTCOME)
+        self.outcomes = RecordPool(records.OUTCOME)
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         chosen, states = episodes.worlds, episodes.states

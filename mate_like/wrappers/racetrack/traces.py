@@ -15,13 +15,13 @@ from mate_like.core.arrays import Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import View
 from mate_like.envs.racetrack.params import COLUMN, Params
 from mate_like.envs.racetrack.records import STEP_SECONDS, RacerStatus
 from mate_like.envs.racetrack.scenario import Race
-from mate_like.wrappers.base import Env, Wrapper
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env, Wrapper
 
 _HEADER = (
     "episode,steps,X,Y,yaw,steer,throttle,action,reward,done,all_wheels_on_track,progress,"

@@ -5,10 +5,10 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
-from mate_like.core.messages import Mail
-from mate_like.core.view import View
-from mate_like.wrappers.base import Env
+from mate_like.stack.layer import Restart
+from mate_like.stack.mail import Mail
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.tracking.base import TrackingWrapper
 
 

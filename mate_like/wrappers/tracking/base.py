@@ -1,10 +1,10 @@
 """What the tracking game's wrappers check first."""
 
 from mate_like.core.errors import ConfigError
-from mate_like.core.view import TeamView, View
-from mate_like.envs.tracking.description import counts_of
 from mate_like.envs.tracking.records import Counts
-from mate_like.wrappers.base import Wrapper
+from mate_like.envs.tracking.scenarios.description import counts_of
+from mate_like.stack.view import TeamView, View
+from mate_like.stack.wrapper import Wrapper
 from mate_like.wrappers.transforming import PlainSource
 
 RELATIVE_OR_RESCALED = "RelativeCoordinates", "RescaledObservation"

@@ -2,12 +2,12 @@
 
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import View
-from mate_like.envs.tracking.egocentric import Egocentric
-from mate_like.envs.tracking.raster import Raster
-from mate_like.envs.tracking.recall import Recall
-from mate_like.envs.tracking.transforms import Relative, Rescaled
-from mate_like.wrappers.base import Env
+from mate_like.envs.tracking.observations.coordinates import Relative, Rescaled
+from mate_like.envs.tracking.observations.egocentric import Egocentric
+from mate_like.envs.tracking.observations.raster import Raster
+from mate_like.envs.tracking.observations.recall import Recall
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.tracking.base import RELATIVE_OR_RESCALED, TrackingWrapper
 from mate_like.wrappers.transforming import ObservationWrapper
 

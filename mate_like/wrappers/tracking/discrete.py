@@ -6,11 +6,11 @@ import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import View
 from mate_like.envs.tracking.discrete import DiscreteActions, action_grid
-from mate_like.wrappers.base import Env
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.tracking.base import TrackingWrapper
 
 

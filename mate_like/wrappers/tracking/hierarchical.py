@@ -7,15 +7,15 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.frame import Frame
-from mate_like.core.jit import kernel
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import Summary
-from mate_like.core.threads import Splitter
-from mate_like.core.view import View
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.aiming import aim
-from mate_like.wrappers.base import Env
+from mate_like.kernels.jit import kernel
+from mate_like.kernels.threads import Splitter
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.frame_skip import FrameSkip
 from mate_like.wrappers.tracking.base import TrackingWrapper
 

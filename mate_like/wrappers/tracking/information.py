@@ -6,10 +6,10 @@ import numpy as np
 
 from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.view import View
-from mate_like.envs.tracking.layout import split_state
+from mate_like.envs.tracking.observations.layout import split_state
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
 from mate_like.wrappers.tracking.base import TrackingWrapper
 
 _OF_WORLD = (

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mate_like.wrappers.base import Env
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.tracking.coordinates import RelativeCoordinates, RescaledObservation
 from mate_like.wrappers.tracking.seats import MultiCamera, MultiTarget, SingleCamera, SingleTarget
 from mate_like.wrappers.transforming import RescaledAction

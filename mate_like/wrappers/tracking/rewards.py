@@ -11,11 +11,11 @@ from mate_like.core.arrays import Array, Tree, per_agent
 from mate_like.core.checks import one_of, real_number
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.core.frame import Frame
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
 from mate_like.core.spec import Summary
-from mate_like.core.view import View
-from mate_like.wrappers.base import Env
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.tracking.base import TrackingWrapper
 
 # A number, or a function of (agent index, episode from 0, step from 1, raw reward, the term).

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mate_like.envs.tracking.team import Team
-from mate_like.wrappers.base import Env
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 
 

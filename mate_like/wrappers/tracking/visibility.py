@@ -6,16 +6,16 @@ import numpy as np
 
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.frame import Frame
-from mate_like.core.jit import kernel
-from mate_like.core.layer import Restart
 from mate_like.core.simulator import Wanted
-from mate_like.core.threads import Splitter
-from mate_like.core.view import View
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.fields import OWN_STATE
-from mate_like.envs.tracking.layout import PUBLIC, split_state
-from mate_like.envs.tracking.state import state_offsets
-from mate_like.wrappers.base import Env
+from mate_like.envs.tracking.fields.state import state_offsets
+from mate_like.envs.tracking.fields.table import OWN_STATE
+from mate_like.envs.tracking.observations.layout import PUBLIC, split_state
+from mate_like.kernels.jit import kernel
+from mate_like.kernels.threads import Splitter
+from mate_like.stack.layer import Restart
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Env
 from mate_like.wrappers.channels import chosen_teams
 from mate_like.wrappers.tracking.base import TrackingWrapper
 

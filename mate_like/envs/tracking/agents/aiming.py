@@ -3,12 +3,12 @@
 import math
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import bearing, clip, direction, length, wrap
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import random
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.random import draw_action
-from mate_like.envs.tracking.reading import min_viewing_angle
+from mate_like.envs.tracking.observations.reading import min_viewing_angle
+from mate_like.kernels.geometry import bearing, clip, direction, length, wrap
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import random
 
 
 @inline

@@ -10,18 +10,23 @@ from mate_like.agents.base import AgentBase
 from mate_like.agents.compiled import CompiledAgent, Shapes
 from mate_like.core.arrays import Array, Space
 from mate_like.core.errors import ConfigError, ResetNeededError
-from mate_like.core.infos import Info
-from mate_like.core.messages import Message
+from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
-from mate_like.core.view import TeamView
-from mate_like.envs.tracking import entities
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.description import counts_of
-from mate_like.envs.tracking.layout import ObservationLayout, Ranges, counts_in, observation_layout
-from mate_like.envs.tracking.reading import SIZES
+from mate_like.envs.tracking.observations import entities
+from mate_like.envs.tracking.observations.coordinates import make_relative, rescale, scales
+from mate_like.envs.tracking.observations.layout import (
+    ObservationLayout,
+    Ranges,
+    counts_in,
+    observation_layout,
+)
+from mate_like.envs.tracking.observations.reading import SIZES
 from mate_like.envs.tracking.records import Counts
+from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.envs.tracking.team import Team
-from mate_like.envs.tracking.transforms import make_relative, rescale, scales
+from mate_like.stack.infos import Info
+from mate_like.stack.view import TeamView
 
 Sighting = tuple[Any, bool]  # an entity's state, and whether the agent sees it
 Sightings = tuple[tuple[Any, ...], tuple[bool, ...]]

@@ -6,13 +6,13 @@ from typing import Any
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
-from mate_like.core.geometry import overlaps
-from mate_like.core.jit import Record, inline, record
-from mate_like.core.randomness import below
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.aiming import aim, wander
 from mate_like.envs.tracking.agents.base import BuiltInAgent, CameraAgentBase
-from mate_like.envs.tracking.reading import SIZES, own_state, target_block
+from mate_like.envs.tracking.observations.reading import SIZES, own_state, target_block
+from mate_like.kernels.geometry import overlaps
+from mate_like.kernels.jit import Record, inline, record
+from mate_like.kernels.randomness import below
 
 _REACH = 1.1  # times a camera's maximum range: a target within it is worth that camera's notice
 

@@ -5,11 +5,9 @@ from typing import Any
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import below
 from mate_like.envs.tracking.agents.base import BuiltInAgent, TargetAgentBase
 from mate_like.envs.tracking.agents.walking import WALKER, start_walking, walk
-from mate_like.envs.tracking.reading import own_state
+from mate_like.envs.tracking.observations.reading import own_state
 from mate_like.envs.tracking.records import (
     EMPTY_BITS,
     GOAL_BITS,
@@ -17,6 +15,8 @@ from mate_like.envs.tracking.records import (
     NOWHERE,
     NUM_WAREHOUSES,
 )
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import below
 
 MEMORY = {**WALKER, "known_empty": "u1", "has_news": "?"}  # one bit for each warehouse
 _ALL = (1 << NUM_WAREHOUSES) - 1

@@ -4,12 +4,17 @@ from typing import Any
 
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
-from mate_like.core.jit import Record, inline
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.aiming import steer, wander
 from mate_like.envs.tracking.agents.base import BuiltInAgent, CameraAgentBase
 from mate_like.envs.tracking.agents.planning import NOTE, plan
-from mate_like.envs.tracking.reading import SIZES, min_viewing_angle, orientation, own_state
+from mate_like.envs.tracking.observations.reading import (
+    SIZES,
+    min_viewing_angle,
+    orientation,
+    own_state,
+)
+from mate_like.kernels.jit import Record, inline
 
 _LEADER = 0
 _MEMORY = {**SIZES, "action": ("f4", 2), "has_answer": "?"}

@@ -4,8 +4,6 @@ import math
 
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import bearing, clip, direction, length, shorten, wrap
-from mate_like.core.jit import Record, inline
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.greedy_target import (
     MEMORY,
@@ -13,7 +11,14 @@ from mate_like.envs.tracking.agents.greedy_target import (
     GreedyTargetAgent,
     fetch_and_deliver,
 )
-from mate_like.envs.tracking.reading import camera_block, offset, own_state, sight_range
+from mate_like.envs.tracking.observations.reading import (
+    camera_block,
+    offset,
+    own_state,
+    sight_range,
+)
+from mate_like.kernels.geometry import bearing, clip, direction, length, shorten, wrap
+from mate_like.kernels.jit import Record, inline
 
 _MARGIN = 1.2
 

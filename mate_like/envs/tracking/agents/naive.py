@@ -3,14 +3,14 @@
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number
-from mate_like.core.geometry import length
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import below, uniform
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.base import BuiltInAgent, CameraAgentBase, TargetAgentBase
 from mate_like.envs.tracking.agents.walking import WALKER, start_walking, walk, way_to
-from mate_like.envs.tracking.reading import SIZES, own_state
+from mate_like.envs.tracking.observations.reading import SIZES, own_state
 from mate_like.envs.tracking.records import NUM_WAREHOUSES
+from mate_like.kernels.geometry import length
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import below, uniform
 
 _ARRIVED = 0.9 * at.WAREHOUSE_RADIUS
 

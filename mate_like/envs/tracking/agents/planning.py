@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import bearing, direction, length
-from mate_like.core.jit import Record, allocating, inline, record
-from mate_like.core.randomness import mix, shuffle
 from mate_like.envs.tracking.records import MAX_VIEWING_ANGLE
+from mate_like.kernels.geometry import bearing, direction, length
+from mate_like.kernels.jit import Record, allocating, inline, record
+from mate_like.kernels.randomness import mix, shuffle
 
 # What a planner knows of a target (the first three fields) or of a camera, and the camera's pose.
 NOTE = record(

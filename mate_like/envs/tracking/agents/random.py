@@ -3,11 +3,11 @@
 from mate_like.agents.script import compile_script
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import uniform
 from mate_like.envs.tracking.agents.base import BuiltInAgent, CameraAgentBase, TargetAgentBase
-from mate_like.envs.tracking.reading import SIZES, own_state
+from mate_like.envs.tracking.observations.reading import SIZES, own_state
 from mate_like.envs.tracking.records import ROTATION_STEP, STEP_SIZE, ZOOMING_STEP
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import uniform
 
 _MEMORY = {**SIZES, "frame_skip": "i8", "steps_left": "i8", "action": ("f4", 2)}
 

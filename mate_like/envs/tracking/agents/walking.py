@@ -1,12 +1,12 @@
 """How scripted targets walk to a warehouse: straight, with noise that frees them when stuck."""
 
 from mate_like.core.arrays import Array
-from mate_like.core.geometry import clip, shorten
-from mate_like.core.jit import Record, inline
-from mate_like.core.randomness import random
 from mate_like.envs.tracking.agents.random import draw_action
-from mate_like.envs.tracking.reading import SIZES
+from mate_like.envs.tracking.observations.reading import SIZES
 from mate_like.envs.tracking.records import NOWHERE, STEP_SIZE, WAREHOUSES, X, Y
+from mate_like.kernels.geometry import clip, shorten
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import random
 
 WALKER = {
     **SIZES,

@@ -1,0 +1,26 @@
+"""A message between teammates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gymnasium.utils.env_checker import data_equivalence
+
+
+@dataclass(eq=False)
+class Message:
+    """What one agent says to a teammate. `AgentBase.pack_message` fills in all but the content."""
+
+    sender: int
+    recipient: int | None  # None is a broadcast: a copy for every teammate, the sender too
+    content: Any
+    team: str
+    broadcasting: bool = False
+    world: int = 0  # which world of a batch
+    is_response: bool = False  # sent in the second round
+
+    def __eq__(self, other: object) -> bool:
+        """Contents may hold arrays."""
+        if not isinstance(other, Message):
+            return NotImplemented
+        same_envelope = vars(self) | {"content": None} == vars(other) | {"content": None}
+        return same_envelope and data_equivalence(self.content, other.content, exact=True)

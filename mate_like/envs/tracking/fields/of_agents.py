@@ -1,0 +1,84 @@
+"""What can be said of each agent beyond its state."""
+
+import math
+
+from mate_like.core.arrays import Array
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
+from mate_like.envs.tracking.rules.cargo import warehouse_of
+from mate_like.kernels.geometry import length
+from mate_like.kernels.jit import Record, inline, kernel, record
+
+CAMERA_FACTS = record(num_tracked="i8", unique_coverage="f8")
+TARGET_FACTS = record(
+    warehouse_distances=("f8", NUM_WAREHOUSES),
+    goal_distance="f8",
+    normalized_goal_distance="f8",
+    goal_progress="f8",
+    goal="i8",
+)
+
+
+@kernel
+def write_camera_facts(start: int, stop: int, chosen: Array, sights: Array, facts: Array) -> None:
+    num_cameras = facts.shape[1]
+    num_targets = sights.shape[1] - num_cameras
+    for row in range(start, stop):
+        sees, team = sights[chosen[row], num_targets:], facts[row]
+        for own in range(num_cameras):
+            team[own].num_tracked = team[own].unique_coverage = 0
+        for target in range(num_targets):
+            watchers = watcher = 0
+            for own in range(num_cameras):
+                seen = int(sees[own, target] != 0)
+                team[own].num_tracked += seen
+                watchers, watcher = watchers + seen, watcher + own * seen
+            if num_cameras:
+                team[watcher * (watchers == 1)].unique_coverage += watchers == 1
+        for own in range(num_cameras):
+            team[own].unique_coverage /= num_targets
+
+
+@kernel
+def write_target_facts(start: int, stop: int, chosen: Array, targets: Array, facts: Array) -> None:
+    for row in range(start, stop):
+        for index in range(targets.shape[1]):
+            _describe(targets[chosen[row], index], facts[row, index])
+
+
+@inline
+def _describe(target: Record, facts: Record) -> None:
+    heading_for, least = NOWHERE, math.inf  # the goal, or the nearest not known to be empty
+    for warehouse in range(NUM_WAREHOUSES):
+        x, y = WAREHOUSES[warehouse, at.X] - target.x, WAREHOUSES[warehouse, at.Y] - target.y
+        distance = max(length(x, y) - at.WAREHOUSE_RADIUS, 0.0)
+        facts.warehouse_distances[warehouse] = distance
+        wanted = (warehouse == target.goal) | (
+            (target.goal == NOWHERE) & (target.empty_bits[warehouse] == 0)
+        )
+        nearer = wanted & (distance < least)
+        heading_for, least = (warehouse if nearer else heading_for), (distance if nearer else least)
+    least = TERRAIN_SIZE if heading_for == NOWHERE else least
+    facts.goal = target.goal
+    facts.goal_distance = TERRAIN_SIZE if target.goal == NOWHERE else least
+    facts.normalized_goal_distance = least / (2 * TERRAIN_SIZE)
+    x, y = WAREHOUSES[heading_for, at.X] - target.x, WAREHOUSES[heading_for, at.Y] - target.y
+    progress = (x * target.moved[0] + y * target.moved[1]) / (least + at.WAREHOUSE_RADIUS)
+    # In a warehouse the goal has only just changed, so the last move says nothing about it.
+    counts = (heading_for != NOWHERE) & (warehouse_of(target) == NOWHERE)
+    facts.goal_progress = counts * progress / target.step_size
+
+
+@kernel
+def write_awaiting(
+    start: int, stop: int, chosen: Array, worlds: Array, targets: Array, counts: Array
+) -> None:
+    """Undelivered units by destination, carried ones too."""
+    for row in range(start, stop):
+        remaining = worlds[chosen[row]].remaining
+        for goal in range(NUM_WAREHOUSES):
+            counts[row, goal] = 0
+            for source in range(NUM_WAREHOUSES):
+                counts[row, goal] += remaining[source, goal]
+        for target in targets[chosen[row]]:
+            counts[row, target.goal] += target.weight

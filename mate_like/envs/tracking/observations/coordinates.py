@@ -1,0 +1,86 @@
+"""Relative and rescaled observations."""
+
+import functools
+
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.observations.layout import Unit, observation_layout
+from mate_like.envs.tracking.records import Counts
+from mate_like.envs.tracking.scenarios.description import counts_of
+from mate_like.kernels.jit import inline, kernel
+from mate_like.stack.transforms import ALL, ObservationTransform, Setting
+
+_KEPT = Unit.COUNT, Unit.FLAG, Unit.WEIGHT
+
+
+@inline
+def _shift(blocks: Array, width: int, x: float, y: float) -> None:
+    for index in range(len(blocks) // width):
+        block = blocks[np.uint64(width * index) :]
+        block[at.X] -= x * block[width - 1]
+        block[at.Y] -= y * block[width - 1]
+
+
+@kernel
+def make_relative(start: int, stop: int, observations: Array, edges: Array, team: int) -> None:
+    for world in range(start, stop):
+        for agent in range(observations.shape[1]):
+            row = observations[world, agent]
+            x, y = row[at.HEADER + at.X], row[at.HEADER + at.Y]
+            for warehouse in range(at.NUM_WAREHOUSES):
+                row[at.CENTRES + 2 * warehouse + at.X] -= x
+                row[at.CENTRES + 2 * warehouse + at.Y] -= y
+            opponents, teammates = row[edges[0] : edges[1]], row[edges[2] :]
+            _shift(opponents if team else teammates, at.CAMERA_BLOCK, x, y)
+            _shift(teammates if team else opponents, at.TARGET_BLOCK, x, y)
+            _shift(row[edges[1] : edges[2]], at.OBSTACLE_BLOCK, x, y)
+
+
+@kernel
+def rescale(start: int, stop: int, observations: Array, centre: Array, reach: Array) -> None:
+    for world in range(start, stop):
+        for agent in range(observations.shape[1]):
+            row = observations[world, agent]
+            for index in range(len(row)):
+                row[index] = (row[index] - centre[index]) / reach[index]
+
+
+class Relative(ObservationTransform):
+    """Subtracts the agent's own position from the warehouses and from all that it sees."""
+
+    def __init__(self, setting: Setting) -> None:
+        team = setting.team
+        self.space, self.split = team.observation_space, setting.splitter()
+        edges = observation_layout(team.name, counts_of(setting.game)).indices[2:]
+        self.arguments = np.array(edges), team.index
+
+    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
+        self.split.run(make_relative, len(observation), (observation, *self.arguments))
+        return observation
+
+
+class Rescaled(ObservationTransform):
+    """Maps each value's usual range onto ±1. Counts, flags and weights stay as they are."""
+
+    FOLLOWS = ("RelativeCoordinates",)
+
+    def __init__(self, setting: Setting) -> None:
+        self.centre, self.reach = scales(setting.team.name, counts_of(setting.game))
+        self.split, space = setting.splitter(), setting.team.observation_space
+        low, high = ((getattr(space, end) - self.centre) / self.reach for end in ("low", "high"))
+        self.space = spaces.Box(low, high)
+
+    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
+        self.split.run(rescale, len(observation), (observation, self.centre, self.reach))
+        return observation
+
+
+@functools.lru_cache(64)
+def scales(team: str, counts: Counts) -> tuple[Array, Array]:
+    units = observation_layout(team, counts).units
+    ranges = [(-1, 1) if unit in _KEPT else (unit.low, unit.high) for unit in units]
+    low, high = np.array(ranges, np.float32).T
+    return (high + low) / 2, (high - low) / 2

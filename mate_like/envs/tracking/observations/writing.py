@@ -1,0 +1,135 @@
+"""Writes observations.
+
+A world's `public` row holds every entity's block, flag included: cameras, obstacles, targets.
+An observation copies from it the blocks that the agent sees.
+"""
+
+from mate_like.core.arrays import Array
+from mate_like.envs.tracking import records as at
+from mate_like.envs.tracking.records import (
+    CAMERA_BLOCK,
+    CAMERA_PRIVATE,
+    HEADER,
+    NUM_WAREHOUSES,
+    OBSTACLE_BLOCK,
+    TARGET_BLOCK,
+    TARGET_PRIVATE,
+    WAREHOUSE_RADIUS,
+    WAREHOUSES,
+    Counts,
+)
+from mate_like.kernels.jit import Record, inline, pasted
+from mate_like.kernels.simd import copy_or_clear
+
+
+@inline
+def write_header(out: Array, counts: Counts, index: int) -> None:
+    out[at.NUM_CAMERAS], out[at.NUM_TARGETS], out[at.NUM_OBSTACLES] = counts
+    out[at.INDEX] = index
+    for warehouse in range(NUM_WAREHOUSES):
+        out[at.CENTRES + 2 * warehouse + at.X] = WAREHOUSES[warehouse, at.X]
+        out[at.CENTRES + 2 * warehouse + at.Y] = WAREHOUSES[warehouse, at.Y]
+    out[HEADER - 1] = WAREHOUSE_RADIUS
+
+
+@inline
+def write_disc(out: Array, disc: Record) -> None:
+    out[at.X], out[at.Y], out[at.RADIUS] = disc.x, disc.y, disc.radius
+
+
+@inline
+def write_camera_public(out: Array, camera: Record) -> None:
+    write_disc(out, camera)
+    out[at.SIGHT_X] = camera.sight_range * camera.facing_x
+    out[at.SIGHT_Y] = camera.sight_range * camera.facing_y
+    out[at.VIEWING_ANGLE] = camera.viewing_angle
+
+
+@inline
+def write_camera_private(out: Array, camera: Record) -> None:
+    write_camera_public(out, camera)
+    out[at.MAX_SIGHT_RANGE] = camera.max_sight_range
+    out[at.ROTATION_STEP] = camera.rotation_step
+    out[at.ZOOMING_STEP] = camera.zooming_step
+
+
+@inline
+def write_target_public(out: Array, target: Record) -> None:
+    out[at.X], out[at.Y] = target.x, target.y
+    out[at.SIGHT_RANGE] = target.sight_range
+    out[at.IS_LOADED] = target.weight > 0
+
+
+@inline
+def write_target_private(out: Array, target: Record) -> None:
+    write_target_public(out, target)
+    out[at.STEP_SIZE] = target.step_size
+    out[at.CAPACITY] = target.capacity
+    for warehouse in range(NUM_WAREHOUSES):
+        out[at.GOAL_BITS + warehouse] = target.weight * (target.goal == warehouse)
+        out[at.EMPTY_BITS + warehouse] = target.empty_bits[warehouse]
+
+
+@inline
+def publish_obstacles(public: Array, cameras: Array, obstacles: Array) -> None:
+    public[:] = 1.0  # the flags
+    for index in range(len(obstacles)):
+        write_disc(public[CAMERA_BLOCK * len(cameras) + OBSTACLE_BLOCK * index :], obstacles[index])
+
+
+@inline
+def publish_agents(public: Array, cameras: Array, targets: Array) -> None:
+    for index in range(len(cameras)):
+        write_camera_public(public[CAMERA_BLOCK * index :], cameras[index])
+    rest = public[len(public) - TARGET_BLOCK * len(targets) :]
+    for index in range(len(targets)):
+        write_target_public(rest[TARGET_BLOCK * index :], targets[index])
+
+
+@inline
+def write_entities(out: Array, is_camera: bool, counts: Counts, public: Array, sees: Array) -> None:
+    """Fill in opponents, obstacles and teammates after an agent's private block."""
+    num_cameras, num_targets, num_obstacles = counts
+    cameras, obstacles = CAMERA_BLOCK * num_cameras, OBSTACLE_BLOCK * num_obstacles
+    targets = TARGET_BLOCK * num_targets
+    first = HEADER + (CAMERA_PRIVATE if is_camera else TARGET_PRIVATE)
+    middle = first + (targets if is_camera else cameras)
+    to_cameras = middle + obstacles if is_camera else first
+    to_targets = first if is_camera else middle + obstacles
+
+    _copy_seen(sees[:num_targets], TARGET_BLOCK, public[cameras + obstacles :], out[to_targets:])
+    _copy_seen(sees[num_targets:][:num_cameras], CAMERA_BLOCK, public, out[to_cameras:])
+    sees = sees[num_targets + num_cameras :][:num_obstacles]
+    _copy_seen(sees, OBSTACLE_BLOCK, public[cameras:], out[middle:])
+
+
+@pasted
+def _copy_seen(sees: Array, width: int, blocks: Array, out: Array) -> None:
+    last = len(sees) - 1
+    for index in range(last):  # 8 values are one instruction; the next block overwrites the excess
+        copy_or_clear(sees[index], 8, blocks, out, width * index)
+    if last >= 0:
+        copy_or_clear(sees[last], width, blocks, out, width * last)
+
+
+@inline
+def observe_cameras(
+    out: Array, counts: Counts, cameras: Array, public: Array, sights: Array
+) -> None:
+    """Rows that are too short for the other entities get the agent's own state alone."""
+    for index in range(len(cameras)):
+        write_header(out[index], counts, index)
+        write_camera_private(out[index, HEADER:], cameras[index])
+        if out.shape[1] > HEADER + CAMERA_PRIVATE:
+            write_entities(out[index], True, counts, public, sights[counts[1] + index])
+
+
+@inline
+def observe_targets(
+    out: Array, counts: Counts, targets: Array, public: Array, sights: Array
+) -> None:
+    for index in range(len(targets)):
+        write_header(out[index], counts, index)
+        write_target_private(out[index, HEADER:], targets[index])
+        if out.shape[1] > HEADER + TARGET_PRIVATE:
+            write_entities(out[index], False, counts, public, sights[index])

@@ -1,0 +1,1 @@
+"""Scenarios: their keys, the presets, and new ones of any size."""

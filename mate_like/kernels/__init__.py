@@ -1,0 +1,1 @@
+"""Compiling, vector instructions, threads, randomness and geometry."""

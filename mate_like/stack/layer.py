@@ -1,0 +1,285 @@
+"""What the base environment and every wrapper have in common.
+
+Layers talk to each other in batches of frames (`restart`, `advance`, `post`). Only the layer
+that the user calls translates to and from Gymnasium's values, once per step.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from mate_like.core.arrays import Array, Space, Tree, joint_space
+from mate_like.core.errors import ConfigError, MessageError, ResetNeededError
+from mate_like.core.frame import Frame
+from mate_like.core.message import Message
+from mate_like.core.simulator import Wanted
+from mate_like.stack.infos import Info
+from mate_like.stack.mail import Mail, address, check_index
+from mate_like.stack.presenter import Presenter, SinglePresenter, Step
+from mate_like.stack.view import TeamView, View
+
+if TYPE_CHECKING:
+    from mate_like.stack.env import MultiTeamEnv
+
+
+@dataclass(frozen=True)
+class Restart:
+    """A request for new episodes in some worlds."""
+
+    worlds: Array
+    seeds: Sequence[int | None] | None = None  # one per world; without, its stream goes on
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_seeded(self) -> Array:
+        if self.seeds is None:
+            return np.zeros(len(self.worlds), bool)
+        return np.array([seed is not None for seed in self.seeds])
+
+
+class Layer(ABC):
+    core: "MultiTeamEnv"
+    view: View
+    presenter: Presenter
+    observation_space: Space
+    action_space: Space
+    tap: "Tap | None" = None
+    started = False
+    settings: frozenset[str] | None = None  # attributes that `change_setting` guards, once built
+    PER_WORLD: ClassVar[frozenset[str]] = frozenset()  # attributes that have a row for each world
+
+    def protect(self, names: Iterable[str]) -> None:
+        """From now on, an assignment to a setting of this layer, or of one below, is checked."""
+        if type(self).__module__.startswith("mate_like."):  # users' classes name theirs freely
+            self.settings = frozenset(names)
+
+    def is_setting(self, name: str) -> bool:
+        """Whether this layer, or one below it, guards assignments to `name`."""
+        return any(name in (layer.settings or ()) for layer in self.layers())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self.settings is not None:
+            for layer in self.layers():
+                if name in (layer.settings or ()):
+                    layer.change_setting(name, value)
+                    return
+                if layer is self and name in vars(self):
+                    break
+        super().__setattr__(name, value)
+
+    @abstractmethod
+    def change_setting(self, name: str, value: Any) -> None:
+        """Make an assignment take effect, or raise `ReadOnlyError` with the way to do so."""
+
+    # Between layers
+
+    @property
+    @abstractmethod
+    def can_pause(self) -> bool:
+        """Whether a step can leave chosen worlds as they are."""
+
+    @abstractmethod
+    def require(self, wanted: Wanted) -> Wanted:
+        """What the simulator must provide, for frames at this layer to carry `wanted`."""
+
+    @abstractmethod
+    def restart(self, request: Restart) -> Frame:
+        """Begin new episodes, and return the rows of those worlds alone."""
+
+    @abstractmethod
+    def advance(self, actions: list[Tree]) -> Frame:
+        """Step with checked and decoded actions, one entry per team of the game."""
+
+    @abstractmethod
+    def post(self, mail: Mail) -> None:
+        """Pass messages down towards the mailbox."""
+
+    @abstractmethod
+    def picture(self, world: int) -> Array:
+        """Draw one world."""
+
+    def refresh(self) -> None:  # noqa: B027 - the base environment is always current
+        """Catch up with a scenario that was loaded below."""
+
+    def show_as(self, view: View) -> None:
+        """Take on the spaces and attributes that follow from `view`."""
+        self.view = view
+        self.started = False
+        presenter = Presenter if self.core.batched else SinglePresenter
+        self.presenter = presenter(view, self.core.num_worlds)
+        self.observation_space = self.presenter.space("observation_space")
+        self.action_space = self.presenter.space("action_space")
+        for team in view.teams:
+            self.name_spaces(team.name, team)
+        if view.seat != "everyone" or hasattr(self, "team"):
+            self.name_spaces("teammate", view.teams[0])
+
+    def name_spaces(self, prefix: str, team: TeamView) -> None:
+        for kind in ("observation_space", "action_space"):
+            space = getattr(team, kind)
+            setattr(self, f"{prefix}_{kind}", space)
+            setattr(self, f"{prefix}_joint_{kind}", joint_space(space, team.size))
+
+    def begin(self, request: Restart, wanted: Wanted = frozenset()) -> Frame:
+        """Restart as the top of the stack, which decides what the simulator computes."""
+        self.refresh()
+        everywhere = len(request.worlds) == self.core.num_worlds
+        if not everywhere:
+            self.check_started()
+        self.core.serve(self, wanted, only=everywhere and self.tap is None)
+        try:
+            frame = self.restart(request)
+        except BaseException:
+            self.core.served = []
+            raise
+        if everywhere:
+            for layer in self.layers():
+                layer.started = True
+        if self.core.watched and self.tap is None:
+            self.core.record(self, request.worlds, begun=True)
+        return frame
+
+    def play(self, actions: list[Tree]) -> Frame:
+        """Advance as the top of the stack, and draw the worlds that move if that is asked for."""
+        if not self.core.watched or self.tap is not None:
+            return self.advance(actions)
+        moving = np.flatnonzero(~self.core.activity.resting)
+        frame = self.advance(actions)
+        self.core.record(self, moving, begun=False)
+        return frame
+
+    def layers(self) -> "Iterator[Layer]":
+        """This layer and those below it."""
+        yield self
+
+    def check_started(self) -> None:
+        if not (self.started and self.core.started and self.view.game is self.core.game):
+            raise ResetNeededError("The environment has no episode yet: call reset() first.")
+
+    # For users
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        if self.tap is None or self.tap.request is None:
+            frame = self.begin(self.core.request(seed, options))
+        else:
+            frame = self.begin(self.tap.request, self.tap.wanted)
+        observation, _, _, _, info = self._show(frame)
+        return observation, info
+
+    def step(self, action: Any) -> Step:
+        core = self.core
+        if self not in core.served:
+            self.check_started()
+            core.serve(self, self.tap.wanted if self.tap else frozenset(), only=False)
+        presenter = self.presenter
+        if core.watched:
+            return self._show(self.play(presenter.read(action)))
+        return presenter.show(self.advance(presenter.read(action)))
+
+    def _show(self, frame: Frame) -> Step:
+        step = self.presenter.show(frame)
+        if self.tap is not None:
+            self.tap.frame, self.tap.info = frame, dict(step[-1])
+        return step
+
+    def render(self, world: int = 0) -> Any:
+        return self.core.display(self, world)
+
+    def load_config(self, config: Any = None, **overrides: Any) -> None:
+        """Switch this layer and all below it to another scenario. A `reset` must follow.
+
+        Args:
+            config: A preset's name or a file, which replaces the scenario, or a mapping.
+            overrides: Keys of the scenario. Without `config`, they amend the present one.
+
+        Raises:
+            ConfigError: The scenario cannot work here. The episode under way can go on.
+        """
+        layers = list(self.layers())
+        before = [dict(vars(layer)) for layer in layers]
+        old, spaces = self.core.simulator, (self.observation_space, self.action_space)
+        try:
+            self.core.switch_scenario(config, overrides)
+            self.refresh()
+            library = self.core.spaces_fixed_by
+            if library and spaces != (self.observation_space, self.action_space):
+                raise ConfigError(
+                    f"That scenario has other spaces, which {library} cannot follow. "
+                    "Make a new environment for it."
+                )
+        except BaseException:
+            for layer, attributes in zip(layers, before, strict=True):
+                vars(layer).clear()
+                vars(layer).update(attributes)
+            raise
+        old.close()
+
+    def send_messages(self, messages: Message | Iterable[Message]) -> None:
+        """Send messages to teammates. If one of them is wrong, none is sent."""
+        self.check_started()
+        messages = [messages] if isinstance(messages, Message) else list(messages)
+        mails = address(messages, self.view.teams, self.core.num_worlds)
+        for message in messages:
+            self._check_own(message.world, message.sender, "send")
+        for mail in mails:
+            self.post(mail)
+
+    def receive_messages(
+        self,
+        agent_id: Any = None,
+        agent: Any = None,
+        *,
+        world: int = 0,
+        responses: bool | None = None,
+    ) -> Any:
+        """Empty the queue of `agent`, of the agent `(team, index)`, or of all that you play.
+
+        With neither, the result is shaped like an action: by team, then by agent, as far as the
+        seat has those. `responses` picks one of the two rounds.
+        """
+        if agent_id is not None and not isinstance(agent_id, tuple | list):
+            agent_id, agent = None, agent_id
+        if agent is not None:
+            agent_id, world = (agent.TEAM, agent.index), agent.world
+        check_index("world", world, self.core.num_worlds)
+        take, teams = self.core.mailbox.take, self.view.teams
+        if agent_id is None and self.view.seat == "agent":
+            agent_id = teams[0].name, self.seated(world)
+        if agent_id is None:
+            queues = [[take(world, t.name, i, responses) for i in range(t.size)] for t in teams]
+            return tuple(queues) if self.view.seat == "everyone" else queues[0]
+        name, index = agent_id
+        for team in teams:
+            if team.name == name:
+                check_index(team.name, index, team.size)
+                self._check_own(world, index, "receive")
+                return take(world, name, index, responses)
+        raise MessageError(f"Cannot read the messages of team '{name}': you do not play it.")
+
+    def seated(self, world: int) -> int:
+        """The index of the user's agent, in a single seat."""
+        raise NotImplementedError
+
+    def _check_own(self, world: int, index: int, verb: str) -> None:
+        if self.view.seat == "agent" and index != self.seated(world):
+            own = f"{self.view.teams[0].name} {self.seated(world)}"
+            raise MessageError(f"You play {own}, and cannot {verb} as number {index}.")
+
+
+@dataclass
+class Tap:
+    """Carries what `reset` and `step` cannot, past other people's wrappers on top of a layer."""
+
+    wanted: Wanted = frozenset()
+    request: Restart | None = None
+    frame: Frame | None = None
+    info: Info = field(default_factory=dict)
+
+
+def all_worlds(layer: Layer) -> Array:
+    return np.arange(layer.core.num_worlds)

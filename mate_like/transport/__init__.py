@@ -1,0 +1,1 @@
+"""Child processes, framed streams and images, for simulators in other processes."""
