@@ -12,9 +12,10 @@ from .agents.groups import group_observe as group_observe
 from .agents.groups import group_reset as group_reset
 from .agents.groups import group_step as group_step
 from .agents.mixture import MixtureAgent as MixtureAgent
-from .agents.policy import PolicyAgent as PolicyAgent
-from .agents.policy import load_agent as load_agent
+from .agents.policy import Policy as Policy
 from .agents.random import RandomAgent as RandomAgent
+from .agents.trained import PolicyAgent as PolicyAgent
+from .agents.trained import load_agent as load_agent
 from .core.errors import ActionError as ActionError
 from .core.errors import ConfigError as ConfigError
 from .core.errors import MateError as MateError
@@ -37,6 +38,7 @@ from .core.spec import Field as Field
 from .core.spec import GameSpec as GameSpec
 from .core.spec import Parameter as Parameter
 from .core.spec import TeamSpec as TeamSpec
+from .envs.racetrack.actions import RacerActions as RacerActions
 from .envs.racetrack.agents import BotDriver as BotDriver
 from .envs.racetrack.agents import LineFollower as LineFollower
 from .envs.racetrack.env import RacetrackEnv as RacetrackEnv
@@ -76,8 +78,14 @@ from .factories import make_torchrl as make_torchrl
 from .factories import make_vec as make_vec
 from .factories import parallel_env as parallel_env
 from .factories import watch as watch
+from .kernels.jit import inline as inline
+from .kernels.jit import kernel as kernel
 from .registry import register as register
+from .stack.action_wrapper import ActionWrapper as ActionWrapper
 from .stack.env import MultiTeamEnv as MultiTeamEnv
+from .stack.observation_wrapper import ObservationWrapper as ObservationWrapper
+from .stack.reward_wrapper import RewardWrapper as RewardWrapper
+from .stack.turn import Turn as Turn
 from .stack.wrapper import Wrapper as Wrapper
 from .stack.wrapper import WrapperSpec as WrapperSpec
 from .wrappers.channels import ExtraCommunicationDelays as ExtraCommunicationDelays
@@ -88,18 +96,18 @@ from .wrappers.channels import RestrictedCommunicationRange as RestrictedCommuni
 from .wrappers.frame_skip import FrameSkip as FrameSkip
 from .wrappers.individual import RepeatedRewardIndividualDone as RepeatedRewardIndividualDone
 from .wrappers.racetrack.traces import RecordTraces as RecordTraces
+from .wrappers.rescaled_action import RescaledAction as RescaledAction
 from .wrappers.rewards import RewardFromInfo as RewardFromInfo
 from .wrappers.seats import SingleTeamHelper as SingleTeamHelper
 from .wrappers.seats import SingleTeamMultiAgent as SingleTeamMultiAgent
 from .wrappers.seats import SingleTeamSingleAgent as SingleTeamSingleAgent
+from .wrappers.stacking import StackObservations as StackObservations
 from .wrappers.tracking.arrows import RenderCommunication as RenderCommunication
-from .wrappers.tracking.coordinates import EgocentricObservation as EgocentricObservation
-from .wrappers.tracking.coordinates import ImageObservation as ImageObservation
 from .wrappers.tracking.coordinates import RelativeCoordinates as RelativeCoordinates
-from .wrappers.tracking.coordinates import RememberTargets as RememberTargets
 from .wrappers.tracking.coordinates import RescaledObservation as RescaledObservation
 from .wrappers.tracking.discrete import DiscreteCamera as DiscreteCamera
 from .wrappers.tracking.discrete import DiscreteTarget as DiscreteTarget
+from .wrappers.tracking.hierarchical import DiscreteMultiSelection as DiscreteMultiSelection
 from .wrappers.tracking.hierarchical import HierarchicalCamera as HierarchicalCamera
 from .wrappers.tracking.information import MoreTrainingInformation as MoreTrainingInformation
 from .wrappers.tracking.rewards import AuxiliaryCameraRewards as AuxiliaryCameraRewards
@@ -108,9 +116,11 @@ from .wrappers.tracking.seats import MultiCamera as MultiCamera
 from .wrappers.tracking.seats import MultiTarget as MultiTarget
 from .wrappers.tracking.seats import SingleCamera as SingleCamera
 from .wrappers.tracking.seats import SingleTarget as SingleTarget
+from .wrappers.tracking.views import EgocentricObservation as EgocentricObservation
+from .wrappers.tracking.views import ImageObservation as ImageObservation
+from .wrappers.tracking.views import RememberTargets as RememberTargets
 from .wrappers.tracking.visibility import EnhancedObservation as EnhancedObservation
 from .wrappers.tracking.visibility import SharedFieldOfView as SharedFieldOfView
-from .wrappers.transforming import RescaledAction as RescaledAction
-from .wrappers.transforming import StackObservations as StackObservations
+from .wrappers.tracking.visibility import ViewsAsMessages as ViewsAsMessages
 
 __version__: str

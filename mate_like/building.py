@@ -11,10 +11,14 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from mate_like.adapters.vector import VectorAdapter
-from mate_like.core.errors import ConfigError, ScriptedTeamError, did_you_mean
+from mate_like.core.errors import ConfigError, OrderError, ScriptedTeamError, did_you_mean
 from mate_like.core.simulator import Simulator
 from mate_like.envs.game import GameEnv
-from mate_like.stack.wrapper import Env, Wrapper, WrapperSpec, as_layer
+from mate_like.stack.bridge import as_layer
+from mate_like.stack.layer import Env
+from mate_like.stack.relay import Relay
+from mate_like.stack.view import GAME_FORM
+from mate_like.stack.wrapper import Wrapper, WrapperSpec
 from mate_like.wrappers.channels import ChannelWrapper
 from mate_like.wrappers.seats import Seat, SingleTeamMultiAgent, SingleTeamSingleAgent
 
@@ -103,18 +107,33 @@ def _takes(function: Callable[..., Any], name: str) -> bool:
 
 
 def _wrapped_around(seat: Seat, env: Env, wrap: Callable[[Env], Env]) -> Env:
-    """Apply a wrapper on top or, if scripted agents must meet it, under the factory's seat."""
+    """Apply a wrapper on top or, if it only works lower down, next to the factory's seat."""
+    above: Any = seat  # the layer that it goes under
     try:
         wrapped = wrap(env)
         if not (isinstance(wrapped, ChannelWrapper) and _only_channels(wrapped, env)):
             return wrapped
     except ScriptedTeamError:
         pass
-    seat.insert_below(wrap)
+    except OrderError as error:
+        if not getattr(error.wrapper, "sinks", False):
+            raise
+        if not issubclass(error.wrapper, ChannelWrapper) and seat.view.seat != "agent":
+            above = _lowest_reshaper(env, seat)
+    if above is seat:  # a channel must also carry what wrappers below the seat send
+        above = [seat, *(each for each in _chain(seat) if vars(each).get("talks"))][-1]
+    above.insert_below(wrap)
     for layer in reversed(list(as_layer(env).layers())):
-        if isinstance(layer, Wrapper):
+        if isinstance(layer, Relay):
             layer.rebuild()
     return env
+
+
+def _lowest_reshaper(env: Env, seat: Seat) -> Wrapper:
+    """The first wrapper above the seat whose observations are no longer the game's own."""
+    ours = [each for each in _chain(env)[: -len(_chain(seat))] if isinstance(each, Wrapper)]
+    reshapers = [each for each in ours if each.view.teams[0].form != GAME_FORM]
+    return reshapers[-1] if reshapers else seat
 
 
 def _only_channels(top: Env, bottom: Env) -> bool:

@@ -13,13 +13,14 @@ from mate_like.adapters.evaluation import Evaluation, episode_seeds, play_episod
 from mate_like.adapters.pettingzoo import AECAdapter, EndlessParallelAdapter, ParallelAdapter
 from mate_like.adapters.ray import evaluate_on_ray
 from mate_like.adapters.vector import VectorAdapter
-from mate_like.agents.policy import PolicyAgent
+from mate_like.agents.trained import PolicyAgent
 from mate_like.building import build_env, build_vector_env, find_spec
 from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, import_extra
 from mate_like.kernels.randomness import spread_seeds
-from mate_like.stack.wrapper import Env, as_layer
+from mate_like.stack.bridge import as_layer
+from mate_like.stack.layer import Env
 from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
-from mate_like.stack.layer import Layer, Restart
-from mate_like.stack.wrapper import Env, as_layer
+from mate_like.stack.bridge import as_layer
+from mate_like.stack.layer import Env, Layer, Restart
 
 
 class Batch:

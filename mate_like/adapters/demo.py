@@ -10,8 +10,8 @@ from gymnasium import spaces
 from mate_like.core.arrays import Tree, map_tree, take
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
-from mate_like.stack.layer import Restart
-from mate_like.stack.wrapper import Env, Wrapper
+from mate_like.stack.layer import Env, Restart
+from mate_like.stack.wrapper import Wrapper
 from mate_like.unity import mlagents_pb2 as pb
 from mate_like.unity.actions import ActionLayout
 from mate_like.unity.demos import write_demo

@@ -14,8 +14,8 @@ from mate_like.core.arrays import Tree, idle_action, map_tree, take
 from mate_like.core.errors import ActionError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.stack.infos import Info, agent_infos, own_extras, sampling_mask
+from mate_like.stack.layer import Env
 from mate_like.stack.view import TeamView
-from mate_like.stack.wrapper import Env
 
 ByAgent = dict[str, Any]
 Results = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]

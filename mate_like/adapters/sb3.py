@@ -18,8 +18,8 @@ from mate_like.core.errors import ActionError, ConfigError
 from mate_like.core.frame import Frame
 from mate_like.kernels.randomness import spread_seeds
 from mate_like.stack.infos import Info, own_extras
+from mate_like.stack.layer import Env
 from mate_like.stack.totals import EpisodeTotals
-from mate_like.stack.wrapper import Env
 
 _RETURN = "episode"  # among the totals, under a name that no entry of `info` can keep
 

@@ -14,8 +14,7 @@ from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, per_a
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.kernels.randomness import spread_seeds
-from mate_like.stack.layer import Restart
-from mate_like.stack.wrapper import Env
+from mate_like.stack.layer import Env, Restart
 
 _FLAGS = "done", "terminated", "truncated"
 

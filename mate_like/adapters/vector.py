@@ -14,8 +14,8 @@ from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.stack.infos import MAIL_ENTRIES, Info
+from mate_like.stack.layer import Env
 from mate_like.stack.presenter import Step
-from mate_like.stack.wrapper import Env
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
 

@@ -4,21 +4,18 @@ import copy
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mate_like.agents.hooks import PolicyHooks
 from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
 from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
 from mate_like.kernels.randomness import derive
 from mate_like.stack.infos import Info
-from mate_like.stack.layer import Layer
 from mate_like.stack.view import TeamView
-
-if TYPE_CHECKING:
-    from mate_like.agents.crew import Crew
 
 
 class AgentBase(ABC):
@@ -88,11 +85,15 @@ class AgentBase(ABC):
 
     def clone(self) -> Self:
         """An independent copy, with a seed of its own."""
-        twin = copy.deepcopy(self)
+        twin = copy.deepcopy(self, {id(part): part for part in self.shared_parts()})
         self.next_seed()
         twin.seed(self._stream ^ 1)
         twin.given_seed = self.given_seed
         return twin
+
+    def shared_parts(self) -> Iterable[object]:
+        """What clones have in common, such as a network."""
+        return ()
 
     def spawn(self, num_agents: int) -> list[Self]:
         """A team of independent copies."""
@@ -133,31 +134,35 @@ class AgentBase(ABC):
             name != "__init__" and (callable(v) or isinstance(v, property)) for name, v in members
         )
 
-    def crew(self, env: Layer, team: TeamView) -> "Crew":
-        """What plays copies of this agent in all of a seat's worlds."""
-        from mate_like.agents.crew import PythonCrew
-
-        return PythonCrew(self, env, team)
+    def team_policy(self) -> PolicyHooks | None:
+        """A policy that plays a whole team as copies of this agent would, if there is one."""
+        return None
 
     def reset(self, observation: Any) -> None:
+        """An episode begins, with this first observation."""
         self.episode_step, self._checks = -1, 0
         self.last_observation, self.last_info = observation, None
         self.last_requests = self.last_responses = ()
 
     def observe(self, observation: Any, info: Info | None = None) -> None:
+        """A step begins: take in the observation, before any messages."""
         self._checks += self._checks % 2  # in case `act` does not check its inputs
         self.remember(observation, info)
 
     def send_requests(self) -> Iterable[Message]:
+        """The messages of the first round, made with `pack_message`."""
         return ()
 
     def receive_requests(self, messages: Sequence[Message]) -> None:
+        """Take in what arrived in the first round."""
         self.last_requests = tuple(messages)
 
     def send_responses(self) -> Iterable[Message]:
+        """The messages of the second round, made with `pack_message`."""
         return ()
 
     def receive_responses(self, messages: Sequence[Message]) -> None:
+        """Take in what arrived in the second round."""
         self.last_responses = tuple(messages)
 
     @abstractmethod

@@ -1,213 +1,126 @@
-"""A crew plays one scripted team in all the worlds of a seat."""
+"""A policy at its place, with the memory, random streams and radio that are kept for it."""
 
-from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from mate_like.agents.base import AgentBase
-from mate_like.agents.groups import call, group_reset, group_step
+from mate_like.agents.hooks import Lineup, Place, PolicyHooks
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Tree, map_tree, put, take, zeros
-from mate_like.core.errors import ActionError
-from mate_like.core.frame import Frame
-from mate_like.core.message import Message
-from mate_like.core.simulator import Wanted
+from mate_like.core.arrays import Array, Tree, idle_action, leaves_of, map_tree, put
 from mate_like.kernels.randomness import derive
-from mate_like.stack.infos import Info, agent_infos
-from mate_like.stack.layer import Layer
-from mate_like.stack.mail import Mail
-from mate_like.stack.view import TeamView
+from mate_like.stack.radio import Radio
+from mate_like.stack.turn import Store, Turn, as_array
+
+Result = TypeVar("Result")
 
 
-class Turns:
-    """For a team whose agents act, end and restart on their own: who does which now."""
+class Crew:
+    """Calls a policy with the rows that move, and checks what it returns.
 
-    def __init__(self, num_worlds: int, team: TeamView) -> None:
-        self.team, shape = team, (num_worlds, team.size)
-        self.acting, self.ended, self.starting = (np.zeros(shape, bool) for _ in range(3))
-        self.keys, self.lives = np.zeros(num_worlds, np.uint64), np.zeros(shape, np.int64)
+    Its own methods take a turn for any worlds, in which some may rest and some agents be idle.
+    """
 
-    def note(
-        self, worlds: Any, frame: Frame, keys: Array | None = None, paused: Array | None = None
+    def __init__(self, policy: PolicyHooks, place: Place) -> None:
+        self.shown = team = place.shown or place.team
+        if team.decoders and place.game is not None:  # those are for the user's actions
+            own = place.game.teams[team.index].action_space
+            team = replace(team, action_space=own, decoders=())
+        self.team, self.policy = team, policy.seated(replace(place, team=team, shown=self.shown))
+        policy = self.policy
+        where = place.post, place.mailbox, team, place.team_name, place.num_worlds
+        self.radio = Radio(*where, policy.message_parts)
+        self.store = Store(policy.memory, self.radio, team.size, place.threads)
+        self.talks, self.replies = policy.talks(), policy.overrides("reply", PolicyHooks)
+        self.protects = not policy.whole_batch
+        self.name = getattr(policy, "name_in_errors", type(policy).__name__)
+
+    def line_up(
+        self, worlds: Array, present: Array, keys: Array, seeds: Array | None = None
     ) -> None:
-        part = frame.teams[self.team.index]
-        self.ended[worlds] = np.logical_or(*frame.ends(self.team.index, self.team.size))
-        self.acting[worlds] = ~self.ended[worlds] & (True if part.acting is None else part.acting)
-        if keys is not None:  # the crew starts everyone who is there
-            self.keys[worlds], self.lives[worlds], self.starting[worlds] = keys, 0, False
-        elif part.starting is not None:
-            self.starting[:] = part.starting & self.acting
-            self.lives += self.starting if paused is None else self.starting & ~paused[:, None]
+        """New episodes begin in these worlds. `start` must follow."""
+        if seeds is None:
+            seeds = derive(keys, "agents", self.policy.given_seed)
+        self.store.seed(worlds, seeds[:, None] + np.arange(self.team.size, dtype=np.uint64))
+        self.radio.begin(worlds, present)
+        self.policy.line_up(Lineup(worlds, present, keys, seeds))
 
-    def key(self, world: int, index: int) -> Array:
-        """Of the episode that an agent is starting."""
-        return derive(self.keys[world : world + 1], "life", self.lives[world, index])
+    def start(self, turn: Turn) -> None:
+        """Begin the episodes of the agents that are not idle."""
+        own = self._read(turn.select(turn.moving_rows()))
+        if len(own.worlds):
+            self.store.start(self.policy.begin, own, self.protects)
 
+    def step(self, turn: Turn) -> Tree:
+        """Both rounds of messages, and the actions."""
+        if self.talks and self.policy.needs_rounds():
+            self.speak(turn)
+            self.reply(turn)
+        return self.act(turn)
 
-class Crew(ABC):
-    """`env` is the layer below the seat: what it shows and its channel are all that agents get."""
+    def speak(self, turn: Turn) -> None:
+        if self.talks and len((own := self._moving(turn)).worlds):
+            own.say(self._call(self.policy.speak, own), is_response=False)
 
-    def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
-        self.agent, self.env, self.team = agent, env, team
-        self.num_worlds, self.activity = env.core.num_worlds, env.core.activity
-        self.own_action_space = env.view.game.teams[team.index].action_space
-        self.source = f"{team.name}.observation"
-        self.reads_start = True  # `source` is the start of an observation, or all of it
-        self.observation: Tree = None
-        own = env.view.game.teams[team.index]
-        self.turns = (
-            Turns(self.num_worlds, team) if own.individual_ends or own.takes_turns else None
-        )
+    def reply(self, turn: Turn) -> None:
+        if self.talks and self.replies and len((own := self._moving(turn)).worlds):
+            own.listen(is_response=False)
+            own.say(self._call(self.policy.reply, own), is_response=True)
 
-    @property
-    def wanted(self) -> Wanted:
-        return frozenset([self.source])
+    def act(self, turn: Turn) -> Tree:
+        """Checked actions for all rows of `turn`. Those of idle agents mean nothing."""
+        rows = turn.moving_rows() if self.protects else None
+        if rows is not None and not len(rows):
+            return idle_action(self.team.action_space, len(turn.worlds), self.team.size)
+        own = self._read(turn.select(rows) if self.protects else turn)
+        if self.talks:
+            own.listen(self.replies)
+        actions = self._call(self.policy.act, own)
+        if self.policy.checked and rows is None:
+            return actions
+        return self._checked(as_array(actions), rows, len(turn.worlds))
 
-    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
-        """Start new episodes. `present` marks, in each of these worlds, the agents to play."""
-        rows = self.perceive(frame)
-        if len(worlds) == self.num_worlds or self.observation is None:
-            shape = self.num_worlds, self.team.size
-            self.observation = map_tree(lambda a: np.zeros((*shape, *a.shape[2:]), a.dtype), rows)
-        elif self.source != f"{self.team.name}.observation":  # whole or not, as others want it
-            rows = rows[..., : self.observation.shape[-1]]
-        put(self.observation, worlds, rows)
-        if self.turns is not None:
-            self.turns.note(worlds, frame, keys)
+    def finish(self, turn: Turn) -> None:
+        """End the episodes of the agents that are not idle."""
+        own = self._read(turn.select(turn.moving_rows()))
+        if len(own.worlds):
+            self._call(self.policy.finish, own)
 
-    def watch(self, frame: Frame) -> None:
-        self.observation = self.perceive(frame)
-        if self.turns is not None:
-            self.turns.note(slice(None), frame, paused=self.activity.paused)
+    def _moving(self, turn: Turn) -> Turn:
+        own = self._read(turn.select(turn.moving_rows()) if self.protects else turn)
+        own.mail = ()
+        return own
 
-    @abstractmethod
-    def act(self, deterministic: bool | None) -> Tree:
-        """Actions in the game's own units, `(worlds, agents, ...)`. Absent agents' are unused."""
+    def _read(self, turn: Turn) -> Turn:
+        turn.team, turn.store = self.team, self.store
+        turn.observations = turn.read(self.policy.reads)
+        return turn
 
-    def tell_user(self, mail: Mail, contents: list[Any], broadcasting: bool) -> None:
-        """Turn mail for the user's agent, which has been through the channel, into messages."""
-        team, is_response = self.env.view.game.teams[self.team.index].name, mail.is_response
-        columns = mail.worlds.tolist(), mail.senders.tolist(), mail.recipients.tolist(), contents
-        self.env.core.mailbox.deliver(
-            Message(sender, recipient, content, team, broadcasting, world, is_response)
-            for world, sender, recipient, content in zip(*columns, strict=True)
-        )
+    def _call(self, method: Callable[[Turn], Result], turn: Turn) -> Result:
+        try:
+            return self.store.call(method, turn, self.protects)
+        except Exception as error:
+            if not hasattr(error, "__notes__"):
+                error.add_note(f"Raised by {self.name}, playing the {self.team.name} team.")
+            raise
 
-    def perceive(self, frame: Frame) -> Tree:
-        observation = frame.teams[self.team.index].observation
-        if observation is None or not self.reads_start:
-            return frame.fields[self.source]
-        return observation
-
-
-class PythonCrew(Crew):
-    """Calls one copy of the agent for each seat in each world, through the `group_*` helpers."""
-
-    def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
-        super().__init__(agent, env, team)
-        self.copies: dict[int, list[AgentBase]] = {}
-        self.playing: list[list[AgentBase]] = [[] for _ in range(self.num_worlds)]
-        self.infos: list[list[Info]] = [[] for _ in range(self.num_worlds)]
-        self.over = np.ones(self.num_worlds, bool)  # as its agents were last told
-        game = env.view.game
-        self.ordinary_info = frozenset([*game.info, *game.teams[team.index].info])
-        shape = self.num_worlds, team.size
-        who = f"{type(agent).__name__} {team.name}"
-        self.reader = ActionReader(who, self.own_action_space, shape, shape)
-        self.wrapped_reader = ActionReader(who, team.action_space, shape, shape)
-
-    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
-        super().begin(worlds, frame, keys, present)
-        infos = agent_infos(frame, self.team, self.ordinary_info)
-        self.over[worlds] = False
-        for row, world in enumerate(worlds.tolist()):
-            if self.env.core.is_evaluating:  # nothing may carry over from another episode
-                self.copies.pop(world, None)
-            indices = np.flatnonzero(present[row]).tolist()
-            self.playing[world] = agents = [self._copies(world)[index] for index in indices]
-            self.infos[world] = infos[row]
-            for agent in agents:
-                agent.begin_episode(keys[row : row + 1])
-            group_reset(agents, self._rows(world, agents))
-
-    def _copies(self, world: int) -> list[AgentBase]:
-        if world not in self.copies:
-            self.copies[world] = list(self.agent.spawn(self.team.size))
-            for index, agent in enumerate(self.copies[world]):
-                agent.index = index
-                agent.join(self.env.view.game, self.team, world)
-        return self.copies[world]
-
-    def _rows(self, world: int, agents: list[AgentBase]) -> list[Any]:
-        return [take(self.observation, (world, agent.index)) for agent in agents]
-
-    def _whose_turn(self, world: int, turns: Turns) -> list[AgentBase]:
-        agents = [agent for agent in self.playing[world] if turns.acting[world, agent.index]]
-        fresh = [agent for agent in agents if turns.starting[world, agent.index]]
-        for agent in fresh:
-            agent.begin_episode(turns.key(world, agent.index))
-        group_reset(fresh, self._rows(world, fresh))
-        return agents
-
-    def watch(self, frame: Frame) -> None:
-        before = self._ended().copy()
-        super().watch(frame)
-        self.over[:] = frame.over
-        earlier, self.infos = self.infos, agent_infos(frame, self.team, self.ordinary_info)
-        if self.activity.paused is not None:
-            for world in np.flatnonzero(self.activity.paused):
-                self.infos[world] = earlier[world]
-        ending = self._ended() > (False if self.env.view.game.endless else before)
-        if np.count_nonzero(ending):
-            for world in np.flatnonzero(ending.any(axis=1)):
-                for agent in self.playing[world]:
-                    if np.broadcast_to(ending[world], self.team.size)[agent.index]:
-                        last = take(self.observation, (world, agent.index))
-                        call(agent, agent.finish_episode, last, self.infos[world][agent.index])
-
-    def _ended(self) -> Array:
-        return self.over[:, None] if self.turns is None else self.turns.ended | self.over[:, None]
-
-    def act(self, deterministic: bool | None) -> Tree:
-        chosen, resting = [], self.activity.resting
-        for world, agents in enumerate(self.playing):
-            if resting[world]:
-                continue
-            if self.turns is not None:
-                agents = self._whose_turn(world, self.turns)
-            if agents:
-                indices = [agent.index for agent in agents]
-                infos = [self.infos[world][index] for index in indices]
-                joint = group_step(
-                    self.env, agents, self._rows(world, agents), infos, deterministic
-                )
-                chosen.append(((world, indices), joint))
-        return self._assemble(chosen)
-
-    def _assemble(self, chosen: list[tuple[Any, Tree]]) -> Tree:
+    def _checked(self, actions: Tree, rows: Array | None, worlds: int) -> Tree:
         """Agents act in the game's own units, or in the discrete ones of a wrapper below."""
-        discrete = self.team.decoders and self.team.action_space.shape == ()
-        discrete = discrete and any(np.ndim(joint) == 1 for _, joint in chosen)
-        space = self.team.action_space if discrete else self.own_action_space
-        actions = map_tree(
-            lambda leaf: leaf.astype(float), zeros(space, *self.over.shape, self.team.size)
+        team, shown = self.team, self.shown
+        if team.action_space is None:  # a lone agent has not been told
+            return map_tree(np.asarray, actions)
+        if (
+            shown.decoders
+            and shown.action_space.shape == ()
+            and np.ndim(leaves_of(actions)[0]) == 2
+        ):
+            team = shown
+        shape = worlds if rows is None else len(rows), team.size
+        actions = ActionReader(f"{self.name} {team.name}", team.action_space, shape, shape).read(
+            actions
         )
-        for place, joint in chosen:
-            try:
-                map_tree(lambda array, rows, at=place: _fill(array, at, rows), actions, joint)
-            except (KeyError, IndexError, TypeError, ValueError) as error:
-                name = type(self.agent).__name__
-                raise ActionError(f"{name} must return an action in {space}: {error}") from None
-        if not discrete:
-            return self.reader.read(actions)
-        actions = self.wrapped_reader.read(actions)
-        for decode in self.team.decoders:
-            actions = decode(actions)
-        return actions
-
-
-def _fill(array: Array, place: Any, rows: Array) -> None:
-    if rows.shape[1:] != array.shape[2:] or rows.dtype.kind not in "biuf":
-        raise ValueError(f"got {rows[0]!r}")
-    array[place] = rows
+        if rows is not None:
+            chosen, actions = actions, idle_action(team.action_space, worlds, team.size)
+            put(actions, rows, chosen)
+        return team.decode(actions)

@@ -1,35 +1,50 @@
 """The phases of a step, for a group of agents."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mate_like.agents.base import AgentBase
-from mate_like.core.arrays import Tree, map_tree, take
-from mate_like.core.errors import ActionError, ConfigError, MessageError
+from mate_like.agents.policy import Policy
+from mate_like.core.arrays import Tree, leaves_of, map_tree, take
+from mate_like.core.errors import ActionError, ConfigError, MessageError, ResetNeededError
 from mate_like.core.message import Message
 from mate_like.stack.infos import Info
 
 Infos = Sequence[Info] | Mapping[str, Any] | None
+Group = Sequence[AgentBase] | Policy
 
 
-def group_reset(agents: Sequence[AgentBase], joint_observation: Tree) -> None:
+def group_reset(agents: Group, joint_observation: Tree) -> None:
+    """Begin an episode for each agent.
+
+    Args:
+        agents: A team's agents in order, or a `Policy` that plays them all.
+        joint_observation: A row for each agent.
+
+    Raises:
+        ConfigError: The numbers of agents and of rows differ.
+    """
+    if isinstance(agents, Policy):
+        vars(agents)["_members"] = agents.spawn(len(leaves_of(joint_observation)[0]))
+    agents = _members(agents)
     for agent, observation in zip(agents, _rows(agents, joint_observation), strict=True):
         call(agent, agent.reset, observation)
 
 
-def group_observe(
-    agents: Sequence[AgentBase], joint_observation: Tree, infos: Infos = None
-) -> None:
-    """`infos` is a list with a dict for each agent, or an environment's `info`."""
+def group_observe(agents: Group, joint_observation: Tree, infos: Infos = None) -> None:
+    """Show each agent its row. `infos` has a dict for each, or is an environment's `info`."""
+    agents = _members(agents)
     inputs = zip(agents, _rows(agents, joint_observation), _infos(agents, infos), strict=True)
     for agent, observation, info in inputs:
         call(agent, agent.observe, observation, info)
 
 
-def group_communicate(env: Any, agents: Sequence[AgentBase]) -> None:
+def group_communicate(env: Any, agents: Group) -> None:
     """Both rounds of messages, through the channel of `env`."""
+    agents = _placed(env, agents)
     send, receive = env.get_wrapper_attr("send_messages"), env.get_wrapper_attr("receive_messages")
     for responses in (False, True):
         if outgoing := [message for agent in agents for message in _messages(agent, responses)]:
@@ -41,12 +56,13 @@ def group_communicate(env: Any, agents: Sequence[AgentBase]) -> None:
 
 
 def group_act(
-    agents: Sequence[AgentBase],
+    agents: Group,
     joint_observation: Tree,
     infos: Infos = None,
     deterministic: bool | None = None,
 ) -> Tree:
     """The agents' actions, stacked."""
+    agents = _members(agents)
     inputs = zip(agents, _rows(agents, joint_observation), _infos(agents, infos), strict=True)
     actions = [call(agent, agent.act, row, info, deterministic) for agent, row, info in inputs]
     try:
@@ -58,12 +74,28 @@ def group_act(
 
 def group_step(
     env: Any,
-    agents: Sequence[AgentBase],
+    agents: Group,
     joint_observation: Tree,
     infos: Infos = None,
     deterministic: bool | None = None,
 ) -> Tree:
-    """Observe, communicate and act."""
+    """Observe, communicate and act.
+
+    Args:
+        env: The environment whose channel carries the messages.
+        agents: What `group_reset` was given.
+        joint_observation: A row for each agent.
+        infos: A dict for each agent, or the environment's `info`.
+        deterministic: Passed on to the agents.
+
+    Returns:
+        The team's action for `env.step`.
+
+    Raises:
+        ActionError: The agents' actions differ in shape.
+        MessageError: An agent sends as another.
+    """
+    agents = _placed(env, agents)
     rows, infos = _rows(agents, joint_observation), _infos(agents, infos)
     group_observe(agents, rows, infos)
     group_communicate(env, agents)
@@ -77,6 +109,30 @@ def call(agent: AgentBase, method: Callable[..., Any], *arguments: Any) -> Any:
     except Exception as error:
         error.add_note(f"Raised by {type(agent).__name__}, playing {agent.agent_id}.")
         raise
+
+
+def _members(agents: Group) -> Sequence[AgentBase]:
+    if not isinstance(agents, Policy):
+        return agents
+    if "_members" not in vars(agents):
+        raise ResetNeededError("Call group_reset with this policy first.")
+    members: Sequence[AgentBase] = vars(agents)["_members"]
+    return members
+
+
+def _placed(env: Any, group: Group) -> Sequence[AgentBase]:
+    """The agents. Those that suit any team are told which one they play."""
+    agents = _members(group)
+    if agents and agents[0].TEAM is None:
+        view = env.get_wrapper_attr("view")
+        teams = [team for team in view.teams if team.size == len(agents)]
+        if len(teams) != 1:
+            raise ConfigError(
+                f"Set TEAM on {type(agents[0]).__name__}: its team is not clear here."
+            )
+        for agent in agents:
+            agent.join(view.game, replace(teams[0], decoders=()), agent.world)
+    return agents
 
 
 def _messages(agent: AgentBase, responses: bool) -> list[Message]:

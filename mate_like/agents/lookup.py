@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from mate_like.agents.base import AgentBase
+from mate_like.agents.member import PolicyMember
+from mate_like.agents.policy import Policy
+from mate_like.agents.trained import load_agent
 from mate_like.core.errors import ConfigError, did_you_mean
 
 
 def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: Any) -> AgentBase:
-    """`agent` is an agent, its class, a name in `built_in`, a saved file, or `module:Class`."""
+    """`agent` is an agent or a policy, its class, a name in `built_in`, a file or `module:Class`."""
     names = {"random": "mate_like.agents.random:RandomAgent", **built_in}
     if isinstance(agent, str) and (
         agent.lower() in names or (":" in agent and not os.path.exists(agent))
@@ -20,8 +23,6 @@ def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: 
         except (ImportError, AttributeError, ValueError) as error:
             raise ConfigError(f"Cannot import the {team} agent '{agent}': {error}") from error
     elif isinstance(agent, str | os.PathLike):
-        from mate_like.agents.policy import load_agent
-
         if not os.path.exists(agent):
             raise ConfigError(
                 f"'{agent}' is no {team} agent and no file. {did_you_mean(agent, names)}"
@@ -29,15 +30,18 @@ def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: 
         if arguments.keys() - {"seed"}:
             raise ConfigError(f"A saved agent takes only a seed, not {arguments}.")
         agent = load_agent(agent, **arguments)
-    if isinstance(agent, type) and issubclass(agent, AgentBase):
+    if isinstance(agent, type) and issubclass(agent, AgentBase | Policy):
         try:
             agent = agent(**arguments)
         except TypeError as error:
             raise ConfigError(f"Cannot make {agent.__name__}({arguments}): {error}") from error
+    if isinstance(agent, Policy):
+        agent = PolicyMember(agent)
     if not isinstance(agent, AgentBase):
-        raise ConfigError(f"The {team} agent must derive from AgentBase, but is {agent!r}.")
-    if team is not None and agent.TEAM not in (None, team):
         raise ConfigError(
-            f"{type(agent).__name__} is a {agent.TEAM} agent, and cannot take a {team} seat."
+            f"The {team} agent must derive from AgentBase or Policy, but is {agent!r}."
         )
+    if team is not None and agent.TEAM not in (None, team):
+        name = type(agent.policy if isinstance(agent, PolicyMember) else agent).__name__
+        raise ConfigError(f"{name} is a {agent.TEAM} agent, and cannot take a {team} seat.")
     return agent

@@ -6,22 +6,31 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mate_like.agents.base import AgentBase
-from mate_like.agents.crew import Crew
+from mate_like.agents.hooks import PolicyHooks
+from mate_like.agents.lifted import policy_of
 from mate_like.agents.lookup import find_agent
-from mate_like.core.arrays import Array, Tree, put, take, zeros
+from mate_like.agents.split import Split
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
-from mate_like.core.frame import Frame
 from mate_like.core.message import Message
-from mate_like.core.simulator import Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.kernels.randomness import derive, fractions
 from mate_like.stack.infos import Info
-from mate_like.stack.layer import Layer
 from mate_like.stack.view import TeamView
 
 
 class MixtureAgent(AgentBase):
-    """`candidates` are agents or their names; `weights` are equal by default."""
+    """Plays as one of `candidates`, drawn for each episode and the same for the whole team.
+
+    Args:
+        candidates: Agents, policies, saved files or names.
+        weights: One for each candidate; equal by default.
+        mixture_seed: Combined with each episode's seed for the draw.
+        seed: Combined with each episode's seed for the candidates' own randomness.
+
+    Raises:
+        ConfigError: There is no candidate, one is for another team, or the weights do not fit.
+    """
 
     NAMES: ClassVar[Mapping[str, str]] = {}
     DEFAULT_CANDIDATES: ClassVar[Sequence[str]] = ()
@@ -52,10 +61,13 @@ class MixtureAgent(AgentBase):
         edges = self.weights.cumsum()
         return np.searchsorted(edges / edges[-1], draws, side="right")
 
-    def crew(self, env: Layer, team: TeamView) -> Crew:
+    def team_policy(self) -> PolicyHooks | None:
         if self.has_python_beyond(MixtureAgent):
-            return super().crew(env, team)
-        return MixtureCrew(self, env, team)
+            return None
+        return Split([policy_of(each) for each in self.candidates], self.choose, self.given_seed)
+
+    def shared_parts(self) -> Iterable[object]:
+        return [part for candidate in self.candidates for part in candidate.shared_parts()]
 
     def clone(self) -> Self:
         twin = super().clone()
@@ -120,70 +132,3 @@ def _normalized(weights: Sequence[float] | None, count: int) -> Array:
         raise ConfigError(f"weights must be {count} numbers of at least 0, not all 0: {weights!r}.")
     normalized: Array = shares / shares.sum()
     return normalized
-
-
-class SplitCrew(Crew):
-    """Several crews, each of which plays some of the worlds."""
-
-    crews: list[Crew]
-
-    def __init__(self, agent: AgentBase, env: Layer, team: TeamView) -> None:
-        super().__init__(agent, env, team)
-        self.choices = np.zeros(self.num_worlds, np.intp)
-
-    @property
-    def wanted(self) -> Wanted:
-        return frozenset().union(*(crew.wanted for crew in self.crews))
-
-    def share_out(
-        self, worlds: Array, choices: Array, frame: Frame, keys: Array, present: Array
-    ) -> None:
-        self.choices[worlds] = choices
-        for index, crew in enumerate(self.crews):
-            crew.begin(worlds, frame, keys, present & (choices == index)[:, None])
-        self.count_shares()
-
-    def count_shares(self) -> None:
-        shares = [np.flatnonzero(self.choices == index) for index in range(len(self.crews))]
-        self.playing = [pair for pair in zip(self.crews, shares, strict=True) if len(pair[1])]
-
-    def watch(self, frame: Frame) -> None:
-        for crew in self.crews:
-            crew.watch(frame)
-
-    def act(self, deterministic: bool | None) -> Tree:
-        if len(self.playing) == 1:
-            return self.playing[0][0].act(deterministic)
-        actions = zeros(self.own_action_space, self.num_worlds, self.team.size)
-        for crew, worlds in self.playing:
-            put(actions, worlds, take(crew.act(deterministic), worlds))
-        return actions
-
-
-class MixtureCrew(SplitCrew):
-    agent: MixtureAgent
-
-    def __init__(self, agent: MixtureAgent, env: Layer, team: TeamView) -> None:
-        super().__init__(agent, env, team)
-        self.crews = [candidate.crew(env, team) for candidate in agent.candidates]
-
-    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
-        keys = self.agent.team_keys(keys)
-        self.share_out(worlds, self.agent.choose(keys), frame, keys, present)
-
-
-class HandoverCrew(SplitCrew):
-    """The last crew plays every new episode, while earlier ones finish those under way."""
-
-    def __init__(self, old: Crew, new: Crew) -> None:
-        super().__init__(new.agent, new.env, new.team)
-        if isinstance(old, HandoverCrew):
-            kept, self.choices = np.unique(old.choices, return_inverse=True)
-            self.crews = [old.crews[index] for index in kept]
-        else:
-            self.crews = [old]
-        self.crews.append(new)
-        self.count_shares()
-
-    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
-        self.share_out(worlds, np.full(len(worlds), len(self.crews) - 1), frame, keys, present)

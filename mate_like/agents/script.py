@@ -125,15 +125,17 @@ def compile_script(
         worlds: Array,
         senders: Array,
         recipients: Array,
+        rows: Array,
+        kept: Array,
         contents: Array,
     ) -> None:
-        for row in range(len(worlds)):
-            place = worlds[row], recipients[row]
+        for message in range(len(worlds)):
+            place, content = (worlds[message], recipients[message]), contents[rows[message]]
             me, notes, seen = memories[place], all_notes[place], observations[place]
-            if is_response:
-                receive_response(me, notes, seen, senders[row], contents[row])
-            else:
-                receive_request(me, notes, seen, senders[row], contents[row])
+            if kept[message] and is_response:
+                receive_response(me, notes, seen, senders[message], content)
+            elif kept[message]:
+                receive_request(me, notes, seen, senders[message], content)
 
     # Each script needs names of its own, in the cache and in the linked code.
     for function in (run, deliver):

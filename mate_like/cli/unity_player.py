@@ -25,7 +25,7 @@ def unity_player(
     """Dial an ML-Agents trainer as a Unity build would. Unity's other flags are ignored."""
     import mate_like as mate
     from mate_like.building import build_env, find_spec
-    from mate_like.stack.wrapper import as_layer
+    from mate_like.stack.bridge import as_layer
     from mate_like.unity.player import play
 
     wrappers: list[Any] = [mate.WrapperSpec(mate.ImageObservation, image)] * (image is not None)

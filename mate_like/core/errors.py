@@ -20,7 +20,13 @@ class ReadOnlyError(ConfigError, AttributeError, TypeError):
     """An assignment that would have no effect. The message says how to make the change."""
 
 
-class ScriptedTeamError(ConfigError):
+class OrderError(ConfigError):
+    """A wrapper cannot work at its place in a stack. The message gives the right order."""
+
+    wrapper: type = object  # the class that refused
+
+
+class ScriptedTeamError(OrderError):
     """A wrapper for a scripted team lies above the seat, where it cannot reach that team."""
 
 

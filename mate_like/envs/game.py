@@ -23,6 +23,7 @@ class GameEnv(MultiTeamEnv):
     With neither, it plays whatever game the server at `simulator` calls `game_name`.
     """
 
+    is_base = True
     SIMULATOR: type[Simulator] | None = None
     outer_step_limit: int | None = None  # where the `TimeLimit` of `gym.make` ends episodes
 

@@ -28,6 +28,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 def inline(function: Function) -> Function:
+    """Let kernels call a function. It must not allocate arrays."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 

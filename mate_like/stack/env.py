@@ -23,7 +23,8 @@ from mate_like.stack.activity import Activity
 from mate_like.stack.endings import Endings
 from mate_like.stack.layer import Layer, Restart, all_worlds
 from mate_like.stack.mail import Mail, Mailbox
-from mate_like.stack.view import View
+from mate_like.stack.radio import Radio
+from mate_like.stack.view import TeamView, View
 from mate_like.stack.window import Window
 
 
@@ -39,10 +40,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
     DEFAULT_AGENT: ClassVar[str] = "random"
     PER_WORLD: ClassVar = frozenset(["state", "read", "episode_seed", "parameter"])
     is_evaluating = False  # whether a `Spectator` plays it, as in `evaluate` and `watch`
-    TRANSFORMS: ClassVar[Mapping[str, str]] = {  # of the wrappers that a policy can carry
-        "StackObservations": "mate_like.stack.transforms:Stack",
-        "RescaledAction": "mate_like.stack.transforms:UnitActions",
-    }
+    is_base = True
 
     @classmethod
     def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:
@@ -71,7 +69,6 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.watched = render_mode in ("human", "rgb_array_list")
         self.pictures: list[list[Array]] = [[] for _ in range(self.num_worlds * self.watched)]
         self.window = Window(simulator.spec.name, simulator.spec.render_fps)
-        self.listeners: list[Any] = []  # each has `overhear(mail)`, for all that is delivered
         # The seeds of each world's next episode. They are drawn at the first reset, so that
         # copies made before it differ.
         self.streams: Array | None = None
@@ -100,6 +97,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.check_samplers(self.samplers)
         self.endings = Endings(game, self.num_worlds, self.done_condition)
         self.mailbox = Mailbox()
+        self.radios: dict[int, Radio] = {}  # by team, for `exchange`
         self.wanted: Wanted = frozenset()
         self.served: list[Layer] = []
         self.drawn: dict[str, Array] = {}  # by world, the parameters that any episode has changed
@@ -191,6 +189,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self._note_parameters(episodes)
         self.activity.begin(worlds)
         self.mailbox.forget(worlds)
+        for radio in self.radios.values():
+            radio.begin(worlds)
         if self.endings.ended:
             self.endings.begin(worlds)
         self.started = True
@@ -271,7 +271,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         elif (frame := self.simulator.step(actions, self.wanted)).over is None:
             frame.over = frame.terminated | frame.truncated
         self.activity.over = frame.over
-        if self.mailbox.delivered:
+        if self.mailbox.delivered or self.mailbox.unread:
             frame.messages = self.mailbox.hand_over(self.activity.paused)
         return frame
 
@@ -280,12 +280,14 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         return self.simulator.step(actions, self.wanted)
 
     def post(self, mail: Mail) -> None:
-        for listener in self.listeners:
-            listener.overhear(mail)
-        if mail.inbox is None:
-            self.mailbox.deliver(mail.contents)
-        else:
-            mail.inbox.append(mail)
+        self.mailbox.accept(mail)
+
+    def radio_of(self, team: TeamView) -> Radio:
+        """What carries the user's arrays for this team."""
+        if team.index not in self.radios:
+            name = self.game.teams[team.index].name
+            self.radios[team.index] = Radio(self.post, self.mailbox, team, name, self.num_worlds)
+        return self.radios[team.index]
 
     def read(self, name: str) -> Any:
         """One of the game's optional fields, as it is now."""

@@ -4,11 +4,12 @@ Layers talk to each other in batches of frames (`restart`, `advance`, `post`). O
 that the user calls translates to and from Gymnasium's values, once per step.
 """
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import gymnasium
 import numpy as np
 
 from mate_like.core.arrays import Array, Space, Tree, joint_space
@@ -23,6 +24,8 @@ from mate_like.stack.view import TeamView, View
 
 if TYPE_CHECKING:
     from mate_like.stack.env import MultiTeamEnv
+
+Env = gymnasium.Env[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,30 @@ class Restart:
         return np.array([seed is not None for seed in self.seeds])
 
 
-class Layer(ABC):
+class SeenThroughWrappers(ABCMeta):
+    """As in MATE, a wrapped environment is an instance of each class in its stack.
+
+    Classes that say `is_base = True` keep the usual meaning.
+    """
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        if type.__instancecheck__(cls, instance):
+            return True
+        if "is_base" in vars(cls) or not isinstance(instance, gymnasium.Wrapper):
+            return False
+        return isinstance(vars(instance).get("env"), cls)
+
+
+class Layer(metaclass=SeenThroughWrappers):
+    """One level of a stack: the base environment, or a wrapper."""
+
+    is_base = True
     core: "MultiTeamEnv"
     view: View
     presenter: Presenter
     observation_space: Space
     action_space: Space
-    tap: "Tap | None" = None
+    passage: "Passage | None" = None
     started = False
     settings: frozenset[str] | None = None  # attributes that `change_setting` guards, once built
     PER_WORLD: ClassVar[frozenset[str]] = frozenset()  # attributes that have a row for each world
@@ -101,7 +121,7 @@ class Layer(ABC):
     def picture(self, world: int) -> Array:
         """Draw one world."""
 
-    def refresh(self) -> None:  # noqa: B027 - the base environment is always current
+    def refresh(self) -> None:
         """Catch up with a scenario that was loaded below."""
 
     def show_as(self, view: View) -> None:
@@ -129,7 +149,7 @@ class Layer(ABC):
         everywhere = len(request.worlds) == self.core.num_worlds
         if not everywhere:
             self.check_started()
-        self.core.serve(self, wanted, only=everywhere and self.tap is None)
+        self.core.serve(self, wanted, only=everywhere and self.passage is None)
         try:
             frame = self.restart(request)
         except BaseException:
@@ -138,13 +158,13 @@ class Layer(ABC):
         if everywhere:
             for layer in self.layers():
                 layer.started = True
-        if self.core.watched and self.tap is None:
+        if self.core.watched and self.passage is None:
             self.core.record(self, request.worlds, begun=True)
         return frame
 
     def play(self, actions: list[Tree]) -> Frame:
         """Advance as the top of the stack, and draw the worlds that move if that is asked for."""
-        if not self.core.watched or self.tap is not None:
+        if not self.core.watched or self.passage is not None:
             return self.advance(actions)
         moving = np.flatnonzero(~self.core.activity.resting)
         frame = self.advance(actions)
@@ -164,18 +184,42 @@ class Layer(ABC):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        if self.tap is None or self.tap.request is None:
+        """Begin an episode.
+
+        Args:
+            seed: Decides the episode and those after it. World i of a batch gets `seed + i`.
+            options: `"state"` to start from a `state()`, and `"parameters"` for this episode alone.
+
+        Returns:
+            The observation and the `info`.
+
+        Raises:
+            ConfigError: The seed or an option cannot be used.
+        """
+        if self.passage is None or self.passage.request is None:
             frame = self.begin(self.core.request(seed, options))
         else:
-            frame = self.begin(self.tap.request, self.tap.wanted)
+            frame = self.begin(self.passage.request, self.passage.wanted)
         observation, _, _, _, info = self._show(frame)
         return observation, info
 
     def step(self, action: Any) -> Step:
+        """Play one step.
+
+        Args:
+            action: An element of `action_space`, with a world axis first in a batch.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the `info`.
+
+        Raises:
+            ActionError: The action does not fit. Nothing has changed.
+            ResetNeededError: There is no episode yet.
+        """
         core = self.core
         if self not in core.served:
             self.check_started()
-            core.serve(self, self.tap.wanted if self.tap else frozenset(), only=False)
+            core.serve(self, self.passage.wanted if self.passage else frozenset(), only=False)
         presenter = self.presenter
         if core.watched:
             return self._show(self.play(presenter.read(action)))
@@ -183,11 +227,12 @@ class Layer(ABC):
 
     def _show(self, frame: Frame) -> Step:
         step = self.presenter.show(frame)
-        if self.tap is not None:
-            self.tap.frame, self.tap.info = frame, dict(step[-1])
+        if self.passage is not None:
+            self.passage.frame, self.passage.info = frame, dict(step[-1])
         return step
 
     def render(self, world: int = 0) -> Any:
+        """Draw one world, and return what `render_mode` says."""
         return self.core.display(self, world)
 
     def load_config(self, config: Any = None, **overrides: Any) -> None:
@@ -261,6 +306,35 @@ class Layer(ABC):
                 return take(world, name, index, responses)
         raise MessageError(f"Cannot read the messages of team '{name}': you do not play it.")
 
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+        """Send one array from each of your agents to its team, through the channel wrappers.
+
+        Args:
+            contents: `(agents, ...)` numbers, with a world axis first in a batch.
+            team: The team that speaks. It is needed only if you play several.
+
+        Returns:
+            `inbox`, as `(recipient, sender, ...)` with zeros where nothing arrived, and `arrived`,
+            as `(recipient, sender)`. Each agent also gets its own message. Of delayed messages
+            from one sender, the newest counts.
+
+        Raises:
+            MessageError: The contents have another shape, or the seat is for one agent.
+        """
+        self.check_started()
+        core, teams = self.core, [each for each in self.view.teams if team in (None, each.name)]
+        if self.view.seat == "agent":
+            raise MessageError("exchange is for a whole team. One agent uses send_messages.")
+        if len(teams) != 1:
+            played = " or ".join(repr(each.name) for each in self.view.teams)
+            raise MessageError(f"Say which team speaks: team={played}.")
+        radio = core.radio_of(teams[0])
+        radio.post, worlds = self.post, all_worlds(self)
+        contents = np.asarray(contents) if core.batched else np.asarray(contents)[None]
+        radio.broadcast(worlds, contents, silent=None)
+        inbox, arrived = radio.inbox(radio.receive(worlds, None, False), len(worlds))
+        return (inbox, arrived) if core.batched else (inbox[0], arrived[0])
+
     def seated(self, world: int) -> int:
         """The index of the user's agent, in a single seat."""
         raise NotImplementedError
@@ -272,7 +346,7 @@ class Layer(ABC):
 
 
 @dataclass
-class Tap:
+class Passage:
     """Carries what `reset` and `step` cannot, past other people's wrappers on top of a layer."""
 
     wanted: Wanted = frozenset()

@@ -1,11 +1,12 @@
-"""Messages between teammates, and the mailbox where they wait."""
+"""Messages on their way: in bundles that channel wrappers act on, and in the mailbox."""
 
 import copy
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from mate_like.core.errors import MessageError
 from mate_like.core.message import Message
 from mate_like.stack.view import TeamView
 
+Parts: TypeAlias = Mapping[str, tuple[int, ...]]
+"""The names and shapes of the arrays that lie end to end in a message."""
+
 
 @dataclass
 class Mail:
-    """One team's messages of one round, as columns. This is what channel wrappers act on.
+    """One team's messages of one round, as columns with an entry for each message.
 
-    `contents` holds `Message` objects or, from a built-in team, rows of numbers. Those are
-    delivered by appending the mail to the team's own `inbox`.
+    `contents` holds `Message` objects, or rows of numbers that go to `deliver`.
     """
 
     team: int
@@ -28,25 +31,65 @@ class Mail:
     worlds: Array
     senders: Array
     recipients: Array
+    rows: Array  # of `contents`
+    kept: Array  # a channel clears those that it drops
     contents: Array
-    inbox: "list[Mail] | None" = None
+    deliver: "Callable[[Mail], None] | None" = None
+    parts: Parts | None = None
+    broadcasting: bool = False
 
     @classmethod
     def of(cls, team: int, messages: Sequence[Message]) -> "Mail":
         addresses = np.array([(each.world, each.sender, each.recipient) for each in messages])
-        contents = np.fromiter(messages, object, len(messages))
         worlds, senders, recipients = addresses.T.copy()
-        return cls(team, messages[0].is_response, worlds, senders, recipients, contents)
+        count, first = len(messages), messages[0]
+        columns = worlds, senders, recipients, np.arange(count), np.ones(count, bool)
+        contents = np.fromiter(messages, object, count)
+        return cls(team, first.is_response, *columns, contents, broadcasting=first.broadcasting)
 
     def __len__(self) -> int:
         return len(self.worlds)
 
-    def select(self, rows: Array) -> "Mail":
-        columns = self.worlds[rows], self.senders[rows], self.recipients[rows], self.contents[rows]
-        return Mail(self.team, self.is_response, *columns, self.inbox)
+    def select(self, chosen: Array) -> "Mail":
+        """Those of the messages that `chosen` marks and that are still kept."""
+        places = np.flatnonzero(chosen & self.kept)
+        columns = (self.worlds, self.senders, self.recipients, self.rows, self.kept)
+        return Mail(
+            self.team,
+            self.is_response,
+            *(column[places] for column in columns),
+            self.contents,
+            self.deliver,
+            self.parts,
+            self.broadcasting,
+        )  # type: ignore[misc, arg-type]
 
     def without(self, worlds: Array) -> "Mail":
         return self.select(~np.isin(self.worlds, worlds))
+
+    def messages(self, team: str) -> list[Message]:
+        """The kept messages as objects. Each gets its own copy of a row of numbers."""
+        rows = self.rows[self.kept].tolist()
+        if self.deliver is None:
+            return [self.contents[row] for row in rows]
+        columns = (column[self.kept].tolist() for column in (self.senders, self.recipients))
+        envelope = team, self.broadcasting
+        return [
+            Message(sender, recipient, self.content(row), *envelope, world, self.is_response)
+            for sender, recipient, row, world in zip(
+                *columns, rows, self.worlds[self.kept].tolist(), strict=True
+            )
+        ]
+
+    def content(self, row: int) -> Array | dict[str, Array]:
+        """A copy of one row of numbers, by name if it has parts."""
+        if self.parts is None:
+            return np.array(self.contents[row])
+        numbers, content, start = self.contents[row].ravel(), {}, 0
+        for name, shape in self.parts.items():
+            stop = start + math.prod(shape)
+            content[name], start = numbers[start:stop].reshape(shape).copy(), stop
+        return content
 
 
 def address(messages: Iterable[Message], teams: Sequence[TeamView], num_worlds: int) -> list[Mail]:
@@ -94,11 +137,21 @@ def check_index(what: str, index: object, count: int) -> None:
 
 
 class Mailbox:
-    """The messages delivered since the last step."""
+    """The `Message` objects that were delivered since the last step."""
 
     def __init__(self) -> None:
         self.delivered: list[Message] = []
         self.unread: defaultdict[tuple[int, str, Any], list[Message]] = defaultdict(list)
+        self.listeners: list[Callable[[Mail], None]] = []  # they overhear all that arrives
+
+    def accept(self, mail: Mail) -> None:
+        """Take in mail that has passed the channel."""
+        for overhear in self.listeners:
+            overhear(mail)
+        if mail.deliver is None:
+            self.deliver(mail.contents[mail.rows[mail.kept]])
+        else:
+            mail.deliver(mail)
 
     def deliver(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -125,7 +178,7 @@ class Mailbox:
         return delivered
 
     def forget(self, worlds: Array) -> None:
-        if self.delivered:
+        if self.delivered or self.unread:
             gone = set(worlds.tolist())
             self.delivered = [each for each in self.delivered if each.world not in gone]
             for key in [key for key in self.unread if key[0] in gone]:

@@ -3,14 +3,13 @@
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Space, Tree, map_tree, per_agent, take
+from mate_like.core.arrays import Array, Space, Tree, per_agent, take
 from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.message import Message
@@ -36,11 +35,8 @@ class Presenter:
 
     def _reader(self, team: TeamView, num_worlds: int) -> Callable[[Any], Tree]:
         worlds = (num_worlds,) if self.batched else ()
-        if self.alone:  # the action is repeated for the whole team, and the seat picks its row
-            reader = ActionReader(team.name, team.action_space, worlds, (num_worlds, 1))
-            return _Decoding(reader, (partial(_repeat, team.size), *team.decoders)).read
-        shapes = (*worlds, team.size), (num_worlds, team.size)
-        reader = ActionReader(team.name, team.action_space, *shapes)
+        given = worlds if self.alone else (*worlds, team.size)
+        reader = ActionReader(team.name, team.action_space, given, (num_worlds, team.rows))
         return _Decoding(reader, team.decoders).read if team.decoders else reader.read
 
     def space(self, kind: str) -> Space:
@@ -173,10 +169,6 @@ class _Decoding:
         for decode in self.decoders:
             action = decode(action)
         return action
-
-
-def _repeat(size: int, action: Tree) -> Tree:
-    return map_tree(lambda one: one.repeat(size, axis=1), action)
 
 
 def _outcome(frame: Frame, part: TeamFrame) -> tuple[Array, Array, Array]:

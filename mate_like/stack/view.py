@@ -2,46 +2,71 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from typing import Any, Literal
 
-from mate_like.core.arrays import Space, Tree, joint_space
+from mate_like.core.arrays import Array, Space, Tree, joint_space, per_agent
+from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame
 from mate_like.core.spec import GameSpec, Summary
 
-
-class Channel(IntEnum):
-    """What messages pass on their way down to the mailbox."""
-
-    OPEN = 0  # nothing, so a built-in team can talk inside its kernel
-    ARRAYS = 1  # wrappers that need only senders and recipients
-    PYTHON = 2  # a user's function, which needs `Message` objects
+GAME_FORM = "game"  # of observations that are laid out and scaled as the game makes them
 
 
 @dataclass(frozen=True)
 class TeamView:
+    """One team, as a layer shows it. The spaces are those of one agent."""
+
     index: int
     name: str
     size: int
     observation_space: Space
     action_space: Space
-    # Turn a team's actions, in order, from `action_space` into what the layer's `advance` takes.
-    decoders: tuple[Callable[[Tree], Tree], ...] = ()
-    recipe: tuple[tuple[str, Mapping[str, Any]], ...] = ()  # the wrappers that a policy must carry
+    rows: int  # the agents that the user has rows for: all, or 1 in a single seat
+    ends_apart: bool = False  # its agents can finish before their world
     masked: bool = False  # its info has an `action_mask`
-    native: bool = True  # whether `advance` takes the game's own actions
+    # The wrappers that a policy must carry, innermost first; other people's by their names.
+    recipe: tuple[Any, ...] = ()
+
+    form: str = GAME_FORM  # what kind of observations it has
+    formed_by: str = ""  # the last wrapper that changed them
+    reversible: bool = False  # the game's form can be had from below, with nothing left out
+    stacked: int = 1  # how many observations lie side by side in one
+
+    # Turn actions, in order, from `action_space` into what the layer's `advance` takes.
+    decoders: tuple[Callable[[Tree], Tree], ...] = ()
+    actions_by: str = ""  # the wrapper whose actions `advance` takes in place of the game's
+
+    def own(self, frame: Frame, values: Array) -> Array:
+        """The user's `(worlds, rows, ...)` of values that are by agent, or shared by the team."""
+        return per_agent(values, self.rows) if values.ndim == 1 else frame.own_rows(values)
+
+    def ends(self, frame: Frame) -> tuple[Array, Array]:
+        """Which of the user's rows the game has terminated, and which it has truncated."""
+        if self.ends_apart:
+            terminated, truncated = frame.ends(self.index, self.size)
+        else:  # a wrapper's own flags may switch off again, so they are no ends
+            terminated, truncated = frame.terminated, frame.truncated
+        return self.own(frame, terminated), self.own(frame, truncated)
+
+    def decode(self, actions: Tree) -> Tree:
+        for decode in self.decoders:
+            actions = decode(actions)
+        return actions
 
 
 @dataclass(frozen=True)
 class View:
+    """What a layer shows: the teams that its user plays, and how a step looks."""
+
     game: GameSpec
-    teams: tuple[TeamView, ...]  # those that the user plays
+    teams: tuple[TeamView, ...]
     seat: Literal["everyone", "team", "agent"] = "everyone"
     individual: bool = False  # rewards and flags come per agent
-    channel: Channel = Channel.OPEN
+    has_channel: bool = False  # a wrapper acts on messages
+    talker: str = ""  # a wrapper that sends messages, which no channel above it would reach
     summaries: Mapping[str, Summary] = field(default_factory=dict)  # by name in `info`
     period: int = 1  # the game's steps in each of this layer's
-    misleads_agents: str = ""  # a wrapper that scripted agents cannot sit on top of
-    reshaped_by: str = ""  # a wrapper after which observations are no longer the game's own
+    skipped_by: str = ""  # the wrapper that made it more than 1
 
     @classmethod
     def of(cls, game: GameSpec) -> "View":
@@ -52,6 +77,8 @@ class View:
                 team.size,
                 team.observation_space,
                 team.action_space,
+                rows=team.size,
+                ends_apart=team.individual_ends,
                 masked="action_mask" in team.info,
             )
             for index, team in enumerate(game.teams)
@@ -61,26 +88,26 @@ class View:
             game,
             teams,
             # A world ends with its only such agent, so the world's flags say it all.
-            individual=game.endless or sum(t.size for t in game.teams if t.individual_ends) > 1,
+            individual=game.endless or sum(team.size for team in teams if team.ends_apart) > 1,
             summaries={name: entry.summary for info in infos for name, entry in info.items()},
         )
 
     def with_team(self, team: TeamView, **changes: Any) -> "View":
         changed = replace(team, **changes)
-        teams = tuple(changed if old.index == team.index else old for old in self.teams)
-        return replace(self, teams=teams)
-
-    def noting(self, name: str, arguments: Mapping[str, Any], *teams: TeamView) -> "View":
-        """With a wrapper added to the recipes of these teams, or of all."""
-        view, indices = self, [team.index for team in teams or self.teams]
-        for team in self.teams:
-            if team.index in indices:
-                view = view.with_team(team, recipe=(*team.recipe, (name, arguments)))
-        return view
+        teams = (changed if old.index == team.index else old for old in self.teams)
+        return replace(self, teams=tuple(teams))
 
     def seen_by_user(self, team: TeamView, space: Space) -> Space:
         """One agent's space, as the part of `step` that belongs to `team`."""
         return space if self.seat == "agent" else joint_space(space, team.size)
+
+    def skipping(self, steps: int, wrapper: Any) -> "View":
+        """With each step standing for `steps` of the layer below."""
+        if steps == 1:
+            return self
+        if self.game.endless:
+            raise ConfigError("FrameSkip cannot skip for agents that decide at their own pace.")
+        return replace(self, period=self.period * steps, skipped_by=wrapper.class_name())
 
     @property
     def observations(self) -> frozenset[str]:

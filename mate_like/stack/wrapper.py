@@ -1,49 +1,98 @@
-"""The base of our wrappers."""
+"""The base of all wrappers."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from mate_like.core.arrays import Array, Tree
-from mate_like.core.errors import ConfigError, ReadOnlyError
-from mate_like.core.frame import Frame
-from mate_like.core.simulator import Wanted
-from mate_like.stack.layer import Layer, Restart
-from mate_like.stack.mail import Mail
-from mate_like.stack.transforms import Setting
+from mate_like.core.checks import one_of
+from mate_like.core.errors import ConfigError, OrderError, ReadOnlyError, ScriptedTeamError
+from mate_like.stack.bridge import as_layer
+from mate_like.stack.layer import Env
+from mate_like.stack.relay import Relay
 from mate_like.stack.view import TeamView, View
 
-Env = gymnasium.Env[Any, Any]
+
+def _recording(construct: Callable[..., None]) -> Callable[..., None]:
+    """The outermost constructor notes its arguments, and builds a wrapper that waited for it."""
+    signature = inspect.signature(construct)
+
+    @functools.wraps(construct)
+    def __init__(self: "Wrapper", *args: Any, **kwargs: Any) -> None:
+        if "_saved_kwargs" in vars(self):
+            construct(self, *args, **kwargs)
+            return
+        bound = signature.bind(self, *args, **kwargs)
+        bound.apply_defaults()
+        arguments: dict[str, Any] = {}
+        for name, value in list(bound.arguments.items())[2:]:  # after `self` and the environment
+            kind = signature.parameters[name].kind
+            if kind is inspect.Parameter.VAR_KEYWORD:
+                arguments |= value
+            elif kind is not inspect.Parameter.VAR_POSITIONAL or value:
+                arguments[name] = value
+        vars(self)["_saved_kwargs"] = arguments
+        construct(self, *args, **kwargs)
+        self.first_values = {name: vars(self)[name] for name in arguments if name in vars(self)}
+        if self.builds_last:
+            self.rebuild()
+
+    return __init__
 
 
-class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """A layer that by default passes everything through, attributes included.
+class Wrapper(Relay, RecordConstructorArgs):
+    """A layer that passes everything through, attributes included.
 
-    A subclass sets its own attributes, then calls this constructor with the arguments that would
-    make it again. `build` prepares all that depends on the layers below.
+    Most wrappers derive from `ObservationWrapper`, `ActionWrapper` or `RewardWrapper` instead.
+    Its constructor's arguments are recorded for `spec`.
+
+    Args:
+        env: An environment of this library, or any Gymnasium wrapper around one.
+
+    Attributes:
+        GAME: The name of the game that it is for, if only one.
+        ADJUSTABLE: Arguments that can be assigned later, each with a function that checks it.
+
+    Raises:
+        ConfigError: It cannot work on `env`.
     """
 
-    part_of_id = False  # made by the id's entry point, which would make it again
-    # The arguments that can be assigned later, each with a function that checks a new value.
+    GAME: ClassVar[str | None] = None
     ADJUSTABLE: ClassVar[Mapping[str, Callable[[Any], Any]]] = {}
-    argument_names: frozenset[str] = frozenset()
+    is_base = True
+    builds_last = False  # only after the constructor of its subclass
+    part_of_id = False  # made by the id's entry point, which would make it again
+    is_carried = False  # by a policy that was trained behind it
+    sinks = False  # a factory may move it down its stack, to where it works
+    _saved_kwargs: dict[str, Any]
+    first_values: dict[str, Any]  # of the attributes that are named like its arguments
 
-    def __init__(self, env: Env, **arguments: Any) -> None:
-        self.record(**arguments)
-        gymnasium.Wrapper.__init__(self, env)
-        self.inner = self.link(env)
-        self.core = self.inner.core
-        self.rebuild()
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            cls.__init__ = _recording(cls.__init__)  # type: ignore[method-assign]
+
+    @_recording
+    def __init__(self, env: Env) -> None:
+        self.connect(env, as_layer(env))
+        if not self.builds_last:
+            self.rebuild()
 
     def rebuild(self) -> None:
-        """Prepare for the layers below as they are now."""
+        game = self.inner.view.game.name
+        if self.GAME not in (None, game):
+            raise ConfigError(f"{self.class_name()} is for the {self.GAME} game, not {game}.")
         self.settings = None
-        self.show_as(self.build(self.inner.view))
-        self.protect(self.argument_names)
+        super().rebuild()
+        self.protect(self._saved_kwargs)
+
+    def insert_below(self, wrap: Callable[[Env], Env]) -> None:
+        """Put a wrapper under this one. This one and those above it must be rebuilt."""
+        self.env = wrap(self.env)
+        self.inner = as_layer(self.env)
 
     def change_setting(self, name: str, value: Any) -> None:
         if name not in self.ADJUSTABLE:
@@ -52,86 +101,61 @@ class Wrapper(Layer, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
             )
         vars(self)[name] = self.ADJUSTABLE[name](value)
 
-    @property
-    def can_pause(self) -> bool:
-        return self.inner.can_pause
+    def present_arguments(self) -> dict[str, Any]:
+        """The arguments that would make it again, with what has been assigned to them since."""
+        now = {name: vars(self).get(name, first) for name, first in self.first_values.items()}
+        changed = {name: now[name] for name in now if now[name] is not self.first_values[name]}
+        return self._saved_kwargs | changed
 
-    def record(self, **arguments: Any) -> None:
-        """Keep the constructor's arguments for `spec`. The first call wins."""
-        self.argument_names = self.argument_names.union(arguments)
-        RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
+    def copy_onto(self, env: Env | None) -> Self:
+        """A wrapper with the same attributes on another environment, or on none for keeping."""
+        twin = object.__new__(type(self))
+        own = vars(self).keys() - {"env", "inner", "core", "view", "presenter", "stations"}
+        vars(twin).update({name: vars(self)[name] for name in own}, settings=None, passage=None)
+        if env is not None:
+            twin.connect(env, as_layer(env))
+            twin.rebuild()
+        return twin
 
-    def link(self, env: Env) -> Layer:
-        return as_layer(env)
-
-    def build(self, view: View) -> View:
-        """Check that this wrapper can sit on `view`, and say how the game looks through it."""
-        return view
-
-    def require(self, wanted: Wanted) -> Wanted:
-        return self.inner.require(wanted)
-
-    def restart(self, request: Restart) -> Frame:
-        return self.inner.restart(request)
-
-    def advance(self, actions: list[Tree]) -> Frame:
-        return self.inner.advance(actions)
-
-    def post(self, mail: Mail) -> None:
-        self.inner.post(mail)
-
-    def picture(self, world: int) -> Array:
-        return self.inner.picture(world)
-
-    def seated(self, world: int) -> int:
-        return self.inner.seated(world)
-
-    def layers(self) -> Iterator[Layer]:
-        yield self
-        yield from self.inner.layers()
-
-    def refresh(self) -> None:
-        if self.view.game is not self.core.game:
-            self.inner.refresh()
-            self.rebuild()
+    def chosen_teams(self, view: View, choice: str, reaches_scripted: bool) -> list[TeamView]:
+        """The played teams that `choice` stands for. One that it names must be played."""
+        names = [str(team.name) for team in view.game.teams]
+        choice = one_of("team", choice, [*names, "both", "none"])
+        chosen = [team for team in view.teams if choice in (team.name, "both")]
+        if choice in names and not chosen:
+            name = self.class_name()
+            if not reaches_scripted:
+                raise ConfigError(f"{name} is for the {choice} team, which is scripted here.")
+            refusal = self.refuse_order(name, "the seat", f"the {choice} team is scripted below it")
+            raise ScriptedTeamError(*refusal.args)
+        return chosen
 
     def played(self, view: View, name: str) -> TeamView:
-        """The team that this wrapper is for, which the user must be playing."""
+        """The team of this name, which the user must be playing."""
         view.game.team_index(name)
-        for team in view.teams:
-            if team.name == name:
-                return team
-        raise ConfigError(f"{self.class_name()} is for the {name} team, which is scripted here.")
+        return self.chosen_teams(view, name, reaches_scripted=False)[0]
 
-    def setting(self, view: View, team: TeamView, rows: int) -> Setting:
-        return Setting(view.game, team, self.core.num_worlds, rows, self.core.simulator.threads)
-
-    def refuse_order(self, first: str, second: str, why: str) -> ConfigError:
-        return ConfigError(f"Wrong order of wrappers: {why}. Apply {first} first, then {second}.")
+    def refuse_order(self, first: str, second: str, why: str) -> OrderError:
+        error = OrderError(f"Wrong order of wrappers: {why}. Apply {first} first, then {second}.")
+        error.wrapper = type(self)
+        return error
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]
         return self.env.spec if self.part_of_id else super().spec
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or "env" not in vars(self):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        if isinstance(self.env, Layer):
-            return getattr(self.env, name)
-        return self.env.get_wrapper_attr(name)
-
-    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        # Gymnasium asks `hasattr`, which our forwarding would answer for the layers below.
-        owned = self.is_setting(name) or name in vars(self) or hasattr(type(self), name)
-        if not owned and self.env.set_wrapper_attr(name, value, force=False):
-            return True
-        if owned or force:
-            setattr(self, name, value)
-        return owned or force
-
 
 class WrapperSpec:
-    """A wrapper with its arguments, for `wrappers=[...]`."""
+    """A wrapper with its arguments, for `wrappers=[...]`.
+
+    Args:
+        wrapper: A wrapper's class, or a function whose first argument is the environment.
+        args: Its further arguments.
+        kwargs: Its keyword arguments.
+
+    Raises:
+        ConfigError: `wrapper` cannot be called.
+    """
 
     def __init__(self, wrapper: Callable[..., Env], *args: Any, **kwargs: Any) -> None:
         if not callable(wrapper):
@@ -144,16 +168,3 @@ class WrapperSpec:
     def __repr__(self) -> str:
         arguments = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
         return f"WrapperSpec({', '.join([getattr(self.wrapper, '__name__', '?'), *arguments])})"
-
-
-def as_layer(env: Env) -> Layer:
-    """`env` itself if it is one of ours; otherwise a layer that calls its `reset` and `step`."""
-    while type(env) in (OrderEnforcing, PassiveEnvChecker):  # we make their checks ourselves
-        env = env.env  # type: ignore[attr-defined]
-    if not isinstance(getattr(env, "unwrapped", None), Layer):
-        raise ConfigError(f"Expected an environment of mate_like, got {env!r}.")
-    if isinstance(env, Layer) and (type(env).step, type(env).reset) == (Layer.step, Layer.reset):
-        return env
-    from mate_like.stack.bridge import Bridge
-
-    return Bridge(env)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Tree, leaves_of, map_tree, per_agent
+from mate_like.core.arrays import Array, Tree, leaves_of, map_tree
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.stack.view import TeamView, View
@@ -22,37 +22,23 @@ class TeamWriter:
         self, view: View, team: TeamView, peer: pb.Capabilities, channels_first: bool, groups: bool
     ) -> None:
         self.view, self.team, self.name = view, team, f"{team.name}?team={team.index}"
-        self.rows = 1 if view.seat == "agent" else team.size
+        self.rows = team.rows
         self.groups = groups and peer.groups and self.rows > 1
         self.actions = ActionLayout.of_space(team.action_space)
         if self.actions.continuous and self.actions.branches and not peer.hybrid_actions:
             raise ConfigError(
                 "This trainer is too old for continuous and discrete actions together."
             )
-        frames = 1  # of an observation; only the last wrapper to change it counts
-        for name, arguments in team.recipe:
-            if "Observation" in name:
-                frames = arguments["n"] if name == "StackObservations" else 1
         space = team.observation_space
         names = list(space) if isinstance(space, spaces.Dict) else ["observation"]
         self.sensors = [
-            SensorWriter(name, leaf, frames, channels_first, peer)
+            SensorWriter(name, leaf, team.stacked, channels_first, peer)
             for name, leaf in zip(names, leaves_of(space), strict=True)
         ]
 
-    def own(self, frame: Frame, values: Array) -> Array:
-        """`(worlds, rows, ...)` from a team's values."""
-        return frame.own_rows(per_agent(values, self.team.size))
-
     def ends(self, frame: Frame) -> tuple[Array, Array]:
         """Who has ended, and whether by truncation. A wrapper's passing done flag is no end."""
-        source: Any = (
-            frame.teams[self.team.index]
-            if self.view.game.teams[self.team.index].individual_ends
-            else frame
-        )
-        terminated = self.own(frame, source.terminated)
-        truncated = self.own(frame, source.truncated)
+        terminated, truncated = self.team.ends(frame)
         return terminated | truncated | frame.over[:, None], ~terminated
 
     def records(self, frame: Frame, worlds: Array, chosen: Array) -> list[pb.Record]:
@@ -63,7 +49,7 @@ class TeamWriter:
             for s, leaf in zip(self.sensors, leaves_of(part.observation), strict=True)
         ]
         done, late = (flags[chosen].tolist() for flags in self.ends(frame))
-        rewards = self.own(frame, part.reward)[chosen].tolist()
+        rewards = self.team.own(frame, part.reward)[chosen].tolist()
         paid = "group_reward" if self.groups and part.reward.ndim == 1 else "reward"
         teams = self.view.game.teams
         first, everyone = sum(t.size for t in teams[: self.team.index]), sum(t.size for t in teams)
@@ -71,7 +57,9 @@ class TeamWriter:
         groups = ((worlds[rows] * len(teams) + self.team.index + 1) * self.groups).tolist()
         masks = part.info.get("action_mask")
         forbidden = (
-            [()] * len(ids) if masks is None else (self.own(frame, masks)[chosen] == 0).tolist()
+            [()] * len(ids)
+            if masks is None
+            else (self.team.own(frame, masks)[chosen] == 0).tolist()
         )
         return [
             pb.Record(

@@ -10,70 +10,87 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mate_like.core.arrays import Array, Tree
-from mate_like.core.checks import one_of, real_number, whole_number
-from mate_like.core.errors import ConfigError, MessageError, ScriptedTeamError
+from mate_like.core.checks import real_number, whole_number
+from mate_like.core.errors import ConfigError, MessageError
 from mate_like.core.frame import Frame
 from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
 from mate_like.kernels.jit import kernel
 from mate_like.kernels.randomness import branch, derive, fraction
-from mate_like.stack.layer import Restart
+from mate_like.stack.layer import Env, Restart
 from mate_like.stack.mail import Mail, check_index
-from mate_like.stack.view import Channel, View
-from mate_like.stack.wrapper import Env, Wrapper
+from mate_like.stack.view import View
+from mate_like.stack.wrapper import Wrapper
 
 
 class ChannelWrapper(Wrapper):
-    """Lets through the messages that `keep` marks."""
+    """Clears `mail.kept` for the messages that it drops."""
 
-    channel = Channel.ARRAYS
+    is_base = True
+    sinks = True
 
     def build(self, view: View) -> View:
-        return replace(view, channel=max(view.channel, self.channel))
+        if view.talker:
+            why = f"the messages of {view.talker} would not pass {self.class_name()}"
+            raise self.refuse_order(self.class_name(), view.talker, why)
+        return replace(view, has_channel=True)
 
-    def keep(self, mail: Mail) -> Array:
+    def drop(self, mail: Mail) -> None:
         raise NotImplementedError
 
     def post(self, mail: Mail) -> None:
-        kept = self.keep(mail).nonzero()[0]
-        if len(kept):
-            self.inner.post(mail if len(kept) == len(mail) else mail.select(kept))
+        self.drop(mail)
+        self.inner.post(mail)
+
+    def as_messages(self, mail: Mail) -> list[Message]:
+        """The kept messages as objects, for a user's function."""
+        return mail.messages(self.view.game.teams[mail.team].name)
 
 
 class MessageFilter(ChannelWrapper):
-    """`filter(env, message)` says whether to keep each message, and may edit it in place."""
+    """Asks a function about each message. Arrays then travel as `Message` objects, more slowly.
 
-    channel = Channel.PYTHON
+    Args:
+        env: The environment to wrap.
+        filter: `filter(env, message)` says whether to keep it, and may edit it in place.
+    """
 
     def __init__(self, env: Env, filter: Callable[[Any, Message], bool]) -> None:
         if not callable(filter):
             raise ConfigError(f"filter must be a function of (env, message), not {filter!r}.")
         self.filter = filter
-        super().__init__(env, filter=filter)
+        super().__init__(env)
 
-    def keep(self, mail: Mail) -> Array:
-        team, kept = self.view.game.teams[mail.team], np.zeros(len(mail), bool)
-        for row, message in enumerate(mail.contents):
+    def post(self, mail: Mail) -> None:
+        team, kept = self.view.game.teams[mail.team], []
+        for message in self.as_messages(mail):
+            world = message.world
             if not message.broadcasting:  # edits must not reach the sender's own object
                 message.content = copy.deepcopy(message.content)
-            kept[row] = bool(self.filter(self, message))
-            if (message.team, message.world) != (team.name, mail.worlds[row]):
+            if self.filter(self, message):
+                kept.append(message)
+            if (message.team, message.world) != (team.name, world):
                 raise MessageError("A filter cannot move a message to another team or world.")
             check_index(f"{team.name} sender", message.sender, team.size)
             check_index(f"{team.name} recipient", message.recipient, team.size)
-            mail.senders[row], mail.recipients[row] = message.sender, message.recipient
-        return kept
+        if kept:
+            self.inner.post(Mail.of(mail.team, kept))
 
 
 class NoCommunication(ChannelWrapper):
-    """Drops every message of `team`: a team's name, "both" or "none"."""
+    """Drops every message of a team.
+
+    Args:
+        env: The environment to wrap.
+        team: A team's name, `"both"` or `"none"`.
+    """
 
     def __init__(self, env: Env, team: str = "both") -> None:
         self.silenced = team
-        super().__init__(env, team=team)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
-        self.teams = chosen_teams(self, view, self.silenced)
+        self.teams = [team.index for team in self.chosen_teams(view, self.silenced, True)]
         return super().build(view) if self.teams else view
 
     def post(self, mail: Mail) -> None:
@@ -81,33 +98,42 @@ class NoCommunication(ChannelWrapper):
             self.inner.post(mail)
 
 
-def chosen_teams(wrapper: Wrapper, view: View, choice: str) -> list[int]:
-    """The teams that `choice` stands for. One that it names must be within the wrapper's reach."""
-    names = [str(team.name) for team in view.game.teams]
-    choice = one_of("team", choice, [*names, "both", "none"])
-    if choice in names and choice not in (team.name for team in view.teams):
-        name = wrapper.class_name()
-        refusal = wrapper.refuse_order(name, "the seat", f"the {choice} team is scripted below it")
-        raise ScriptedTeamError(*refusal.args)
-    return [index for index, name in enumerate(names) if choice in (name, "both")]
+@kernel
+def _drop_at_random(worlds: Array, streams: Array, rate: float, kept: Array) -> None:
+    for row, world in enumerate(worlds):
+        if kept[row]:
+            streams[world] = branch(streams[world], 0)
+            kept[row] = fraction(streams[world]) >= rate
 
 
 @kernel
-def _survive(worlds: Array, streams: Array, rate: float, kept: Array) -> None:
+def _drop_distant(
+    worlds: Array, senders: Array, recipients: Array, places: Array, limit: float, kept: Array
+) -> None:
     for row, world in enumerate(worlds):
-        streams[world] = branch(streams[world], 0)
-        kept[row] = fraction(streams[world]) >= rate
+        square = 0.0
+        for axis in range(places.shape[2]):
+            square += (
+                places[world, senders[row], axis] - places[world, recipients[row], axis]
+            ) ** 2
+        kept[row] &= square <= limit * limit
 
 
 class RandomMessageDropout(ChannelWrapper):
-    """Drops each message, and each copy of a broadcast, with probability `dropout_rate`."""
+    """Drops each message, and each copy of a broadcast, with probability `dropout_rate`.
+
+    Args:
+        env: The environment to wrap.
+        dropout_rate: From 0 to 1. It can be assigned later.
+        seed: Combined with each episode's own seed.
+    """
 
     ADJUSTABLE: ClassVar = {"dropout_rate": partial(real_number, "dropout_rate", low=0, high=1)}
 
     def __init__(self, env: Env, dropout_rate: float, seed: int | None = None) -> None:
         self.dropout_rate = self.ADJUSTABLE["dropout_rate"](dropout_rate)
         self.given_seed = seed
-        super().__init__(env, dropout_rate=dropout_rate, seed=seed)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
         self.streams = np.zeros((len(view.game.teams), self.core.num_worlds), np.uint64)
@@ -121,20 +147,23 @@ class RandomMessageDropout(ChannelWrapper):
             streams[request.worlds] = derive(frame.keys, *role)
         return frame
 
-    def keep(self, mail: Mail) -> Array:
-        kept = np.empty(len(mail), bool)
-        _survive(mail.worlds, self.streams[mail.team], self.dropout_rate, kept)
-        return kept
+    def drop(self, mail: Mail) -> None:
+        _drop_at_random(mail.worlds, self.streams[mail.team], self.dropout_rate, mail.kept)
 
 
 class RestrictedCommunicationRange(ChannelWrapper):
-    """Drops messages between agents that are farther apart than `range_limit`."""
+    """Drops messages between agents that are farther apart than `range_limit`.
+
+    Args:
+        env: The environment to wrap. Its game must say where its agents are.
+        range_limit: In the game's units of length. It can be assigned later.
+    """
 
     ADJUSTABLE: ClassVar = {"range_limit": partial(real_number, "range_limit", low=0)}
 
     def __init__(self, env: Env, range_limit: float) -> None:
         self.range_limit = self.ADJUSTABLE["range_limit"](range_limit)
-        super().__init__(env, range_limit=range_limit)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
         self.names = {team.index: f"{team.name}.location" for team in view.teams}
@@ -158,25 +187,24 @@ class RestrictedCommunicationRange(ChannelWrapper):
         self.locations = {index: frame.fields[name] for index, name in self.names.items()}
         return frame
 
-    def keep(self, mail: Mail) -> Array:
-        places = self.locations[mail.team]
-        gaps = places[mail.worlds, mail.senders] - places[mail.worlds, mail.recipients]
-        near: Array = np.einsum("ij,ij->i", gaps, gaps) <= self.range_limit * self.range_limit
-        return near
+    def drop(self, mail: Mail) -> None:
+        addresses = mail.worlds, mail.senders, mail.recipients
+        _drop_distant(*addresses, self.locations[mail.team], self.range_limit, mail.kept)
 
 
 class ExtraCommunicationDelays(ChannelWrapper):
     """Messages arrive `delay` steps late, in the round in which they were sent.
 
-    `delay` may be a function of (env, message), which is asked once for a whole broadcast.
+    Args:
+        env: The environment to wrap.
+        delay: Steps, or a function of (env, message), which is asked once for a whole broadcast.
     """
 
     ADJUSTABLE: ClassVar = {"delay": partial(whole_number, "delay", low=0)}
 
     def __init__(self, env: Env, delay: int | Callable[[Any, Message], int] = 3) -> None:
         self.delay = delay if callable(delay) else whole_number("delay", delay, 0)
-        self.channel = Channel.PYTHON if callable(delay) else Channel.ARRAYS
-        super().__init__(env, delay=delay)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
         self.clock = 0
@@ -184,11 +212,11 @@ class ExtraCommunicationDelays(ChannelWrapper):
         return super().build(view)
 
     def post(self, mail: Mail) -> None:
-        if mail.inbox is None:  # what arrives is what was sent, whatever the sender does meanwhile
-            for message in mail.contents:
+        if mail.deliver is None:  # what arrives is what was sent, whatever its sender does later
+            for message in self.as_messages(mail):
                 message.content = copy.deepcopy(message.content)
         for delay, part in self._by_delay(mail):
-            if whole_number("delay", delay, 0):
+            if delay:
                 self.under_way[self.clock + int(delay)].append(part)
             else:
                 self.inner.post(part)
@@ -196,10 +224,15 @@ class ExtraCommunicationDelays(ChannelWrapper):
     def _by_delay(self, mail: Mail) -> list[tuple[int, Mail]]:
         if not callable(self.delay):
             return [(self.delay, mail)]
-        if all(message.broadcasting for message in mail.contents):
-            return [(self.delay(self, replace(mail.contents[0], recipient=None)), mail)]
-        rows = np.arange(len(mail))[:, None]
-        return [(self.delay(self, mail.contents[row[0]]), mail.select(row)) for row in rows]
+        delays = np.full(len(mail), -1)
+        of_broadcasts: dict[tuple[int, int], int] = {}
+        for row, message in zip(np.flatnonzero(mail.kept), self.as_messages(mail), strict=True):
+            origin = message.world, message.sender
+            if message.broadcasting and origin not in of_broadcasts:
+                of_broadcasts[origin] = self.delay(self, replace(message, recipient=None))
+            delay = of_broadcasts[origin] if message.broadcasting else self.delay(self, message)
+            delays[row] = whole_number("delay", delay, 0, 2**62)
+        return [(delay, mail.select(delays == delay)) for delay in np.unique(delays[mail.kept])]
 
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)

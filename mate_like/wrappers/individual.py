@@ -5,9 +5,9 @@ from dataclasses import replace
 from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
-from mate_like.stack.layer import Restart
+from mate_like.stack.layer import Env, Restart
 from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env, Wrapper
+from mate_like.stack.wrapper import Wrapper
 
 
 class RepeatedRewardIndividualDone(Wrapper):
@@ -19,7 +19,7 @@ class RepeatedRewardIndividualDone(Wrapper):
 
     def __init__(self, env: Env, target_done_at_destination: bool = False) -> None:
         self.target_done_at_destination = target_done_at_destination
-        super().__init__(env, target_done_at_destination=target_done_at_destination)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
         names = {f"{team.name}.individual_done": team for team in view.game.teams}

@@ -1,32 +1,37 @@
 """Seats: the user plays one team or one agent, and scripted agents play the rest."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mate_like.agents.base import AgentBase
+from mate_like.agents.bench import Bench
 from mate_like.agents.crew import Crew
+from mate_like.agents.lifted import Lifted, policy_of
 from mate_like.agents.lookup import find_agent
-from mate_like.agents.mixture import HandoverCrew, MixtureAgent
-from mate_like.core.arrays import Array, Tree, map_tree, take
+from mate_like.agents.mixture import MixtureAgent
+from mate_like.core.arrays import Array, Tree, map_tree, take, zeros
 from mate_like.core.checks import one_of
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
 from mate_like.kernels.randomness import derive, fractions
-from mate_like.stack.layer import Restart
-from mate_like.stack.view import TeamView, View
-from mate_like.stack.wrapper import Env, Wrapper, as_layer
+from mate_like.stack.layer import Env, Restart
+from mate_like.stack.view import GAME_FORM, TeamView, View
+from mate_like.stack.wrapper import Wrapper
+
+_ALL = slice(None)
 
 
 class Seat(Wrapper):
     """Fills teams with scripted agents. Only the wrappers below it affect what they get."""
 
-    crews: dict[int, Crew]  # by team
+    is_base = True
     PER_WORLD = frozenset(["index", "episode_candidates"])
 
     def hire(self, view: View, agents: Mapping[str, Any]) -> None:
@@ -34,18 +39,42 @@ class Seat(Wrapper):
         name = self.class_name()
         if view.seat != "everyone" or len(view.teams) < len(view.game.teams):
             raise ConfigError(f"{name} needs all teams, but this environment has a seat already.")
-        if view.misleads_agents:
-            why = f"scripted agents cannot play through {view.misleads_agents}"
-            raise self.refuse_order(name, view.misleads_agents, why)
         self.candidates: dict[str, Array] = {}
-        self.crews = {
-            t.index: self.crew_for(t, agents[t.name]) for t in view.teams if t.name in agents
-        }
+        self.hired: dict[int, AgentBase] = {}  # by team
+        self.benches: dict[int, Bench] = {}
+        self.nobody: dict[int, Tree] = {}  # the actions of teams that have no agents
+        for team in (each for each in view.teams if each.name in agents):
+            reshaped_by = "" if team.form == GAME_FORM else team.formed_by
+            if other := view.skipped_by or team.actions_by or reshaped_by:
+                raise self.refuse_order(name, other, f"scripted agents cannot play through {other}")
+            self.hired[team.index] = agent = self.agent_for(team, agents[team.name])
+            if team.size:
+                self.benches[team.index] = Bench(policy_of(agent), self.inner, team)
+            else:
+                space = view.game.teams[team.index].action_space
+                self.nobody[team.index] = zeros(space, self.core.num_worlds, 0)
 
-    def insert_below(self, wrap: Callable[[Env], Env]) -> None:
-        """Put a wrapper under this seat. The layers above it must be rebuilt."""
-        self.env = wrap(self.env)
-        self.inner = as_layer(self.env)
+    def agent_for(self, team: TeamView, given: Any) -> AgentBase:
+        known = self.core.AGENTS.get(team.name, {})
+        return find_agent(self.core.DEFAULT_AGENT if given is None else given, team.name, known)
+
+    def replace_agents(self, agents: Mapping[int, Any]) -> None:
+        """Seat others in these teams, by index. If one of them cannot play, nothing changes."""
+        found = {i: self.agent_for(self.inner.view.teams[i], each) for i, each in agents.items()}
+        playing = {index: bench for index, bench in self.benches.items() if index in found}
+        crews = {i: Crew(policy_of(found[i]), bench.place) for i, bench in playing.items()}
+        for index, bench in playing.items():
+            bench.hand_over(crews[index], at_once=not self.started)
+        self.hired |= found
+        self.core.served = []  # the new ones may need other fields
+
+    def agents_of(self, team: TeamView) -> list[AgentBase]:
+        """World 0's per-agent objects; for a policy, objects that stand for it."""
+        policy = self.benches[team.index].crew.policy if team.index in self.benches else None
+        if isinstance(policy, Lifted) and 0 in policy.copies:
+            return policy.copies[0]
+        hired = self.hired.get(team.index)
+        return [] if hired is None else list(copy.copy(hired).spawn(team.size))
 
     @property
     def episode_candidates(self) -> dict[str, Any]:
@@ -53,69 +82,55 @@ class Seat(Wrapper):
         batched = self.core.batched
         return {name: a.copy() if batched else a.item() for name, a in self.candidates.items()}
 
-    def _note_candidates(self, crew: Crew, worlds: Array, keys: Array) -> None:
-        name = crew.team.name
-        if isinstance(crew.agent, MixtureAgent):
-            chosen = self.candidates.setdefault(name, np.full(self.core.num_worlds, -1))
-            chosen[worlds] = crew.agent.choose(crew.agent.team_keys(keys))
-        elif name in self.candidates:
-            self.candidates[name][worlds] = -1
-
-    def crew_for(self, team: TeamView, given: Any) -> Crew:
-        known = self.core.AGENTS.get(team.name, {})
-        agent = find_agent(self.core.DEFAULT_AGENT if given is None else given, team.name, known)
-        return agent.crew(self.inner, team) if team.size else _Nobody(agent, self.inner, team)
+    def _note_candidates(self, team: TeamView, worlds: Array, keys: Array) -> None:
+        agent = self.hired[team.index]
+        if isinstance(agent, MixtureAgent):
+            chosen = self.candidates.setdefault(team.name, np.full(self.core.num_worlds, -1))
+            chosen[worlds] = agent.choose(agent.team_keys(keys))
+        elif team.name in self.candidates:
+            self.candidates[team.name][worlds] = -1
 
     def require(self, wanted: Wanted) -> Wanted:
-        return self.inner.require(wanted.union(*(crew.wanted for crew in self.crews.values())))
+        return self.inner.require(wanted.union(*(bench.wanted for bench in self.benches.values())))
 
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)
-        for crew in self.crews.values():
-            present = self.scripted(crew.team, request.worlds, frame)
-            keys = derive(frame.keys, "team", crew.team.name)
-            crew.begin(request.worlds, frame, keys, present)
-            self._note_candidates(crew, request.worlds, keys)
+        self.take_seat(request.worlds, frame)
+        for bench in self.benches.values():
+            keys = derive(frame.keys, "team", bench.team.name)
+            bench.begin(request.worlds, frame, keys, self.scripted(bench.team, request.worlds))
+            self._note_candidates(bench.team, request.worlds, keys)
         self.hide(frame, request.worlds)
         return frame
 
-    def scripted(self, team: TeamView, worlds: Array, frame: Frame) -> Array:
-        """Which of a team's agents its crew plays in the episodes that `frame` begins."""
+    def take_seat(self, worlds: Array, frame: Frame) -> None:
+        """Choose the user's place in the episodes that `frame` begins."""
+
+    def scripted(self, team: TeamView, worlds: Array) -> Array:
+        """Which of a team's agents are scripted in these worlds."""
         return np.ones((len(worlds), team.size), bool)
 
-    def hide(self, frame: Frame, worlds: Any) -> None:
-        for index in self.crews:
+    def hide(self, frame: Frame, worlds: Array | slice) -> None:
+        """Take from the frame of these worlds what the user must not see."""
+        for index in self.benches:
             frame.teams[index].observation = None
 
     def advance(self, actions: list[Tree]) -> Frame:
-        crews, deterministic = self.crews.items(), self.core.deterministic
-        for index, crew in crews:
-            actions[index] = crew.act(deterministic)
+        return self.play_with(self.scripted_actions(actions))
+
+    def scripted_actions(self, actions: list[Tree]) -> list[Tree]:
+        for index, bench in self.benches.items():
+            actions[index] = bench.act(self.core.deterministic)
+        for index, nothing in self.nobody.items():
+            actions[index] = nothing
+        return actions
+
+    def play_with(self, actions: list[Tree]) -> Frame:
         frame = self.inner.advance(actions)
-        for index, crew in crews:
-            crew.watch(frame)
-            frame.teams[index].observation = None
+        for bench in self.benches.values():
+            bench.watch(frame)
+        self.hide(frame, _ALL)
         return frame
-
-
-class _Nobody(Crew):
-    """Plays a team that has no agents."""
-
-    @property
-    def wanted(self) -> Wanted:
-        return frozenset()
-
-    def begin(self, worlds: Array, frame: Frame, keys: Array, present: Array) -> None:
-        self.nothing = map_tree(
-            lambda leaf: np.zeros((self.num_worlds, 0, *leaf.shape), leaf.dtype),
-            self.own_action_space,
-        )
-
-    def watch(self, frame: Frame) -> None:
-        pass
-
-    def act(self, deterministic: bool | None) -> Tree:
-        return self.nothing
 
 
 class Spectator(Seat):
@@ -123,7 +138,7 @@ class Spectator(Seat):
 
     def __init__(self, env: Env, agents: Mapping[str, Any]) -> None:
         self.agents = agents
-        super().__init__(env, agents=agents)
+        super().__init__(env)
         self.core.is_evaluating = True
 
     def build(self, view: View) -> View:
@@ -134,9 +149,9 @@ class Spectator(Seat):
 class SingleTeamHelper(Seat):
     """Takes one team's side: its part comes first in each tuple, and names are relative to it."""
 
-    def __init__(self, env: Env, team: str, **arguments: Any) -> None:
+    def __init__(self, env: Env, team: str) -> None:
         self.team = team
-        super().__init__(env, team=team, **arguments)
+        super().__init__(env)
 
     opponent_agent: Any = None
 
@@ -156,14 +171,23 @@ class SingleTeamHelper(Seat):
             raise ConfigError(f"{self.class_name()} has no scripted opponent to replace.")
         agents = _by_team(agent, [team.name for team in self.others])
         named = [t for t in self.others if not isinstance(agent, Mapping) or t.name in agent]
-        self.replace_crews({team.index: self.crew_for(team, agents[team.name]) for team in named})
+        self.replace_agents({team.index: agents[team.name] for team in named})
         old = _by_team(self.opponent_agent, list(agents))
         vars(self)["opponent_agent"] = old | dict(agent) if isinstance(agent, Mapping) else agent
 
-    def replace_crews(self, crews: Mapping[int, Crew]) -> None:
-        for index, crew in crews.items():
-            self.crews[index] = HandoverCrew(self.crews[index], crew) if self.started else crew
-        self.core.served = []  # the new ones may need other fields
+    @property
+    def opponent_agents(self) -> list[AgentBase]:
+        """An object for each scripted opponent, in the order of their indices."""
+        return [agent for team in self.others for agent in self.agents_of(team)]
+
+    @property
+    def teammate_agents(self) -> list[AgentBase]:
+        """An object for each scripted teammate, in the order of their indices."""
+        return [agent for agent in self.agents_of(self.own) if agent.index != self.seated(0)]
+
+    def rebuild(self) -> None:
+        super().rebuild()
+        self.protect([*self._saved_kwargs, "team", "opponent_agent", "teammate_agent"])
 
     def change_setting(self, name: str, value: Any) -> None:
         if name == "opponent_agent":
@@ -205,7 +229,7 @@ class SingleTeamMultiAgent(SingleTeamHelper):
 
     def __init__(self, env: Env, team: str, opponent_agent: Any = None) -> None:
         self.opponent_agent = opponent_agent
-        super().__init__(env, team, opponent_agent=opponent_agent)
+        super().__init__(env, team)
 
     def build(self, view: View) -> View:
         super().build(view)
@@ -224,23 +248,31 @@ class SingleTeamSingleAgent(SingleTeamHelper):
         self, env: Env, team: str, teammate_agent: Any = None, opponent_agent: Any = None
     ) -> None:
         self.teammate_agent, self.opponent_agent = teammate_agent, opponent_agent
-        super().__init__(env, team, teammate_agent=teammate_agent, opponent_agent=opponent_agent)
+        super().__init__(env, team)
 
     def build(self, view: View) -> View:
         super().build(view)
         opponents = _by_team(self.opponent_agent, [team.name for team in self.others])
-        self.hire(view, {self.own.name: self.teammate_agent, **opponents})
-        if self.own.size == 1:
-            del self.crews[self.own.index]
+        teammates = {self.own.name: self.teammate_agent} if self.own.size > 1 else {}
+        self.hire(view, teammates | opponents)
         self.worlds = np.arange(self.core.num_worlds)
         self.indices = np.full(self.core.num_worlds, self.own.size - 1)
-        return replace(view, teams=(self.own,), seat="agent", individual=False)
+        decoders = self.own.decoders
+        if decoders and self.own.size > 1:
+            decoders = (self._decode_own_row,)
+        own = replace(self.own, rows=1, decoders=decoders)
+        return replace(view, teams=(own,), seat="agent", individual=False)
+
+    def _decode_own_row(self, action: Tree) -> Tree:
+        """The wrappers below were made for the whole team."""
+        joint = self.own.decode(map_tree(lambda row: row.repeat(self.own.size, axis=1), action))
+        return take(joint, (self.worlds[:, None], self.indices[:, None]))
 
     def set_teammate(self, agent: Any) -> None:
         """Seat other teammates. Each world meets them from its next episode on."""
         if self.own.size == 1:
             raise ConfigError(f"This scenario has only one {self.own.name}, which you play.")
-        self.replace_crews({self.own.index: self.crew_for(self.own, agent)})
+        self.replace_agents({self.own.index: agent})
         vars(self)["teammate_agent"] = agent
 
     def restart(self, request: Restart) -> Frame:
@@ -257,44 +289,35 @@ class SingleTeamSingleAgent(SingleTeamHelper):
     def seated(self, world: int) -> int:
         return int(self.indices[world])
 
-    def scripted(self, team: TeamView, worlds: Array, frame: Frame) -> Array:
-        present = super().scripted(team, worlds, frame)
+    def take_seat(self, worlds: Array, frame: Frame) -> None:
+        if self.view.game.shuffles_agents:
+            self.indices[worlds] = fractions(derive(frame.keys, "seat")) * self.own.size
+
+    def scripted(self, team: TeamView, worlds: Array) -> Array:
+        present = super().scripted(team, worlds)
         if team.index == self.own.index:
-            if self.view.game.shuffles_agents:
-                self.indices[worlds] = fractions(derive(frame.keys, "seat")) * team.size
             present[np.arange(len(worlds)), self.indices[worlds]] = False
         return present
 
-    def hide(self, frame: Frame, worlds: Any) -> None:
+    def hide(self, frame: Frame, worlds: Array | slice) -> None:
         part = frame.teams[self.own.index]
-        observation, frame.seat = part.observation, self.indices[worlds]
+        observation, frame.seat = part.observation, self.indices[worlds].copy()
         super().hide(frame, worlds)
-        if self.own.size > 1:
-            part.observation = take(
-                observation, (self.worlds[: len(frame.seat), None], frame.seat[:, None])
-            )
+        if self.own.size > 1 and observation is not None:
+            rows = self.worlds[: len(frame.seat), None], frame.seat[:, None]
+            part.observation = take(observation, rows)
 
     def advance(self, actions: list[Tree]) -> Frame:
-        own, place = actions[self.own.index], (self.worlds, self.indices)
-        for index, crew in self.crews.items():
-            actions[index] = crew.act(self.core.deterministic)
-        if self.own.size == 1:
-            actions[self.own.index] = own
-        else:
-            actions[self.own.index] = map_tree(
-                partial(_with_row, place), actions[self.own.index], own
-            )
-        frame = self.inner.advance(actions)
-        for crew in self.crews.values():
-            crew.watch(frame)
-        self.hide(frame, self.worlds)
-        return frame
+        index, own = self.own.index, actions[self.own.index]
+        actions = self.scripted_actions(actions)
+        if self.own.size > 1:
+            actions[index] = map_tree(self._with_own_row, actions[index], own)
+        return self.play_with(actions)
 
-
-def _with_row(place: Any, scripted: Array, own: Array) -> Array:
-    joint = scripted.astype(own.dtype, copy=False)
-    joint[place] = own[place]
-    return joint
+    def _with_own_row(self, scripted: Array, own: Array) -> Array:
+        joint = scripted.astype(own.dtype, copy=False)
+        joint[self.worlds, self.indices] = own[:, 0]
+        return joint
 
 
 def _by_team(agents: Any, teams: list[str]) -> dict[str, Any]:

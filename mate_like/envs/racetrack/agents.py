@@ -62,10 +62,10 @@ class LineFollower(CompiledAgent):
     def shapes(self, game: GameSpec | None) -> Shapes:
         return Shapes(teammates=0, action=2)
 
-    def as_row(self, observation: Any) -> Array:
+    def reset(self, observation: Any) -> None:
         if np.shape(observation) != (at.SIZE,):
             raise ConfigError("One at a time, LineFollower needs the compact observation.")
-        return super().as_row(observation)
+        super().reset(observation)
 
 
 @inline
@@ -96,14 +96,9 @@ class BotDriver(CompiledAgent):
         _choose_lane,
         reset=_keep_lane,
     )
-    _config: Any = None
-
-    def join(self, game: GameSpec, team: Any, world: int) -> None:
-        super().join(game, team, world)
-        self._config = game.config
 
     def shapes(self, game: GameSpec | None) -> Shapes:
-        config = (self._config if game is None else game.config) or {}
+        config = {} if game is None else game.config
         shortest, longest = config.get("lane_change_time", (0, 0))
         constants = {
             "changes": config.get("lane_change", False),
@@ -111,6 +106,3 @@ class BotDriver(CompiledAgent):
             "longest_wait": longest,
         }
         return Shapes(teammates=0, action=1, constants=constants)
-
-    def as_row(self, observation: Any) -> Array:
-        return super().as_row(np.reshape(observation, 1))

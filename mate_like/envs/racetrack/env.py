@@ -14,8 +14,8 @@ from mate_like.core.frame import Frame
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Simulator, Wanted
 from mate_like.envs.game import GameEnv
+from mate_like.envs.racetrack.actions import RacerActions
 from mate_like.envs.racetrack.conflicts import check_race
-from mate_like.envs.racetrack.metadata import RacerActions
 from mate_like.envs.racetrack.params import COLUMN, Params
 from mate_like.envs.racetrack.records import STEP_SECONDS
 from mate_like.envs.racetrack.reward_modules import RewardModule
@@ -26,7 +26,7 @@ from mate_like.envs.racetrack.starts import race_penalties, spread_starts, start
 from mate_like.kernels.randomness import derive
 from mate_like.stack.infos import info_map
 from mate_like.stack.layer import Restart
-from mate_like.stack.transforms import Setting
+from mate_like.stack.stand import Stand
 
 
 class RacetrackEnv(GameEnv):
@@ -45,10 +45,6 @@ class RacetrackEnv(GameEnv):
         "bot": {"default": f"{__package__}.agents:BotDriver"},
     }
     DEFAULT_AGENT = "default"
-    TRANSFORMS: ClassVar = {
-        **GameEnv.TRANSFORMS,
-        "RacerActions": f"{__package__}.metadata:RacerActions",
-    }
 
     def __init__(
         self,
@@ -86,10 +82,9 @@ class RacetrackEnv(GameEnv):
         self.steps = np.zeros(self.num_worlds, np.int64)  # likewise, for `sim_time`
         self.reward_keys = np.zeros(self.num_worlds, np.uint64)  # of each world's episode
         self.reward_modules: dict[int, list[RewardModule | None]] = {}  # by world, then racer
-        team, model = self.view.teams[0], self.race.metadata.model_dump(mode="json")
-        actions = RacerActions(Setting(self.game, team, self.num_worlds, team.size), model)
-        view = self.view.with_team(team, action_space=actions.space, decoders=(actions,))
-        self.show_as(view.noting("RacerActions", {"metadata": model}, team))
+        metadata = self.race.metadata.model_dump(mode="json")
+        actions = RacerActions(Stand(self.game, 0, self.num_worlds), metadata)
+        self.show_as(self.view.with_team(actions.view.teams[0]))
 
     def require(self, wanted: Wanted) -> Wanted:
         return wanted | {"racer.report", "objects"} if self.reward_function else wanted

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from gymnasium import spaces
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from mate_like.core.arrays import Array
 from mate_like.core.checks import one_of
 from mate_like.core.config import AnyCase, Count, Number, Section, plain, read_mapping, validate
-from mate_like.stack.transforms import ALL, ActionTransform, Setting
 
 CAMERAS = "FRONT_FACING_CAMERA", "LEFT_CAMERA", "OBSERVATION", "STEREO_CAMERAS"
 LIDARS = "LIDAR", "SECTOR_LIDAR", "DISCRETIZED_SECTOR_LIDAR"
@@ -161,31 +159,3 @@ def load_metadata(given: Any) -> Metadata:
     data = read_mapping(Path(given).expanduser()) if is_file else plain(given, source)
     continuous = isinstance(data, dict) and isinstance(data.get("action_space"), dict)
     return validate(ContinuousMetadata if continuous else DiscreteMetadata, data, source)
-
-
-class RacerActions(ActionTransform):
-    """From a model's actions to steering in degrees and speed in metres a second."""
-
-    def __init__(self, setting: Setting, metadata: dict[str, Any]) -> None:
-        model = load_metadata(metadata)
-        self.commands = model.commands
-        if isinstance(model, DiscreteMetadata):
-            self.space = spaces.Discrete(len(self.commands))
-        elif model.training_algorithm == "sac":
-            self.space = spaces.Box(
-                self.commands[0].astype(np.float32), self.commands[1].astype(np.float32)
-            )
-        else:
-            self.space = spaces.Box(-1.0, 1.0, (2,), np.float32)
-        self.is_unit = isinstance(model, ContinuousMetadata) and model.training_algorithm != "sac"
-        # Whole rows, because NumPy is slow to broadcast over a short last axis.
-        self.low, self.high = (
-            np.tile(end, (setting.num_worlds, setting.rows, 1)) for end in self.commands[[0, -1]]
-        )
-
-    def __call__(self, action: Array, worlds: Array | slice = ALL) -> Array:
-        if isinstance(self.space, spaces.Discrete):
-            return self.commands.take(action, axis=0)
-        low, high = self.low[worlds], self.high[worlds]
-        commands = (low + high + action * (high - low)) / 2 if self.is_unit else action
-        return np.asarray(np.minimum(np.maximum(commands, low), high))

@@ -54,17 +54,6 @@ class MultiAgentTracking(GameEnv):
     SIMULATOR = TrackingSimulator
     AGENTS = AGENTS
     DEFAULT_AGENT = "greedy"
-    TRANSFORMS: ClassVar = {
-        **GameEnv.TRANSFORMS,
-        "RelativeCoordinates": f"{__package__}.observations.coordinates:Relative",
-        "RescaledObservation": f"{__package__}.observations.coordinates:Rescaled",
-        "EgocentricObservation": f"{__package__}.observations.egocentric:Egocentric",
-        "RememberTargets": f"{__package__}.observations.recall:Recall",
-        "SharedFieldOfView": f"{__package__}.observations.recall:Hearsay",
-        "ImageObservation": f"{__package__}.observations.raster:Raster",
-        "DiscreteCamera": f"{__package__}.discrete:DiscreteActions",
-        "DiscreteTarget": f"{__package__}.discrete:DiscreteActions",
-    }
 
     num_cameras: int
     num_targets: int

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mate_like.core.errors import ConfigError
-from mate_like.stack.wrapper import Env
+from mate_like.stack.layer import Env
 from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 
 

@@ -19,9 +19,9 @@ from mate_like.core.simulator import Wanted
 from mate_like.envs.racetrack.params import COLUMN, Params
 from mate_like.envs.racetrack.records import STEP_SECONDS, RacerStatus
 from mate_like.envs.racetrack.scenario import Race
-from mate_like.stack.layer import Restart
+from mate_like.stack.layer import Env, Restart
 from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env, Wrapper
+from mate_like.stack.wrapper import Wrapper
 
 _HEADER = (
     "episode,steps,X,Y,yaw,steer,throttle,action,reward,done,all_wheels_on_track,progress,"
@@ -35,18 +35,19 @@ class RecordTraces(Wrapper):
     Earlier files stay, and numbering goes on after them.
     """
 
+    GAME = "racetrack"
+
     def __init__(
         self, env: Env, folder: str | os.PathLike[str], episodes_per_iteration: int = 20
     ) -> None:
         self.folder = Path(folder, "training-simtrace")
         self.per_iteration = whole_number("episodes_per_iteration", episodes_per_iteration, 1)
         self.episode, self.clock, self.file = 0, 0.0, Path()
-        super().__init__(env, folder=folder, episodes_per_iteration=episodes_per_iteration)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
-        if view.game.name != "racetrack":
-            raise ConfigError(f"RecordTraces is for the racetrack, not {view.game.name}.")
-        if any(name == "FrameSkip" for name, _ in self.played(view, "racer").recipe):
+        self.played(view, "racer")
+        if view.period > 1:
             raise self.refuse_order("RecordTraces", "FrameSkip", "a trace has every step")
         race = Race.model_validate(view.game.config)
         self.track, self.model = Params(np.array(race.track)), race.metadata

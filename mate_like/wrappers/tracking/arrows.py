@@ -5,29 +5,30 @@ import numpy as np
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.frame import Frame
-from mate_like.stack.layer import Restart
+from mate_like.stack.layer import Env, Restart
 from mate_like.stack.mail import Mail
 from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env
-from mate_like.wrappers.tracking.base import TrackingWrapper
+from mate_like.stack.wrapper import Wrapper
 
 
-class RenderCommunication(TrackingWrapper):
+class RenderCommunication(Wrapper):
     """Draws every message that arrived in the last `duration` steps as a fading arrow."""
+
+    GAME = "tracking"
 
     def __init__(self, env: Env, duration: int = 20) -> None:
         self.duration = whole_number("duration", duration, 1)
-        super().__init__(env, duration=duration)
+        super().__init__(env)
 
     def build(self, view: View) -> View:
-        self.counts_for(view)
         self.recent: list[list[Mail]] = [[]]  # by step, the newest last
-        if self.core.render_mode is not None and self not in self.core.listeners:
-            self.core.listeners.append(self)
+        listeners = self.core.mailbox.listeners
+        if self.core.render_mode is not None and self.overhear not in listeners:
+            listeners.append(self.overhear)
         return view
 
     def overhear(self, mail: Mail) -> None:
-        self.recent[-1].append(mail)
+        self.recent[-1].append(mail.select(mail.kept))
 
     def restart(self, request: Restart) -> Frame:
         frame = self.inner.restart(request)

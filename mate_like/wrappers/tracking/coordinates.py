@@ -1,83 +1,56 @@
-"""Observations that are easier to learn from."""
+"""The same observations, in units that are easier to learn from."""
 
-from mate_like.core.frame import Frame
-from mate_like.core.simulator import Wanted
-from mate_like.envs.tracking.observations.coordinates import Relative, Rescaled
-from mate_like.envs.tracking.observations.egocentric import Egocentric
-from mate_like.envs.tracking.observations.raster import Raster
-from mate_like.envs.tracking.observations.recall import Recall
-from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env
-from mate_like.wrappers.tracking.base import RELATIVE_OR_RESCALED, TrackingWrapper
-from mate_like.wrappers.transforming import ObservationWrapper
+import numpy as np
+from gymnasium import spaces
+
+from mate_like.core.arrays import Array, Space
+from mate_like.envs.tracking.observations.coordinates import make_relative, rescale, scales
+from mate_like.envs.tracking.observations.layout import observation_layout
+from mate_like.envs.tracking.scenarios.description import counts_of
+from mate_like.stack.observation_wrapper import ObservationWrapper
+from mate_like.stack.turn import Turn
+from mate_like.stack.view import GAME_FORM, TeamView, View
 
 
-class RelativeCoordinates(ObservationWrapper, TrackingWrapper):
+class RelativeCoordinates(ObservationWrapper):
     """Subtracts an agent's own position from the warehouses and from every entity that it sees."""
 
-    TRANSFORM = Relative
+    GAME = "tracking"
+    needs, gives = (GAME_FORM,), "relative"
+    pure, reversible, reads_info = True, True, False
 
     def build(self, view: View) -> View:
-        self.need_plain_observations(view)
+        layouts = (observation_layout(team.name, counts_of(view.game)) for team in view.game.teams)
+        self.edges = [np.array(layout.indices[2:]) for layout in layouts]
         return super().build(view)
 
+    def observation(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        team = turn.team.index
+        turn.split(make_relative, observations, self.edges[team], team)
+        return observations
 
-class RescaledObservation(ObservationWrapper, TrackingWrapper):
-    """Maps positions, lengths and angles onto ±1."""
 
-    TRANSFORM = Rescaled
+class RescaledObservation(ObservationWrapper):
+    """Maps positions, lengths and angles onto ±1. Counts, flags and weights stay as they are."""
+
+    GAME = "tracking"
+    needs, gives = (GAME_FORM, "relative"), "rescaled"
+    pure, reversible, reads_info = True, True, False
 
     def build(self, view: View) -> View:
-        self.need_plain_observations(view, allow=RelativeCoordinates.__name__)
+        self.scales = [scales(team.name, counts_of(view.game)) for team in view.game.teams]
         return super().build(view)
 
+    def prepare(self, team: TeamView) -> None:
+        self.centre, self.reach = self.scales[team.index]
 
-class _Reading(ObservationWrapper, TrackingWrapper):
-    """Reads the game's own observations, in place of relative and rescaled ones below it."""
+    def space(self, space: Space) -> Space:
+        assert isinstance(space, spaces.Box)
+        centre, reach = self.centre, self.reach
+        return spaces.Box((space.low - centre) / reach, (space.high - centre) / reach)
 
-    def build(self, view: View) -> View:
-        remembers = view.reshaped_by == RememberTargets.__name__ != self.class_name()
-        self.sources = [] if remembers else [self.plain_source(view, team) for team in view.teams]
-        for team in view.teams:
-            recipe = tuple(step for step in team.recipe if step[0] not in RELATIVE_OR_RESCALED)
-            plain = view.game.teams[team.index].observation_space
-            view = view.with_team(team, recipe=recipe, observation_space=plain)
-        return super().build(view)
-
-    def require(self, wanted: Wanted) -> Wanted:
-        return super().require(wanted.union(*(source.wanted for source in self.sources)))
-
-    def prepare(self, frame: Frame) -> Frame:
-        for source in self.sources:
-            frame.teams[source.index].observation = source.read(frame)
-        return super().prepare(frame)
-
-
-class RememberTargets(_Reading):
-    """Cameras go on seeing a lost target where it should be, with a flag that fades from 1 to 0.
-
-    `duration` counts this wrapper's steps. Only egocentric views and images read the result.
-    """
-
-    TRANSFORM = Recall
-
-    def __init__(self, env: Env, duration: int = 20) -> None:
-        super().__init__(env, duration=duration)
-
-
-class EgocentricObservation(_Reading):
-    """What an agent sees, in its own frame: one size for any scenario, and blind to order."""
-
-    TRANSFORM = Egocentric
-
-
-class ImageObservation(_Reading):
-    """What an agent sees, from above: `(size, size, 4)` bytes that reach as far as it can see.
-
-    Channels: cameras, targets, what is solid, and a camera's sector or a target's warehouses.
-    """
-
-    TRANSFORM = Raster
-
-    def __init__(self, env: Env, size: int = 64) -> None:
-        super().__init__(env, size=size)
+    def observation(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        turn.split(rescale, observations, *self.scales[turn.team.index])
+        return observations

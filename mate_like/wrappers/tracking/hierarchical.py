@@ -5,19 +5,22 @@ from dataclasses import replace
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Tree
+from mate_like.core.arrays import Array, Space, Tree
+from mate_like.core.checks import whole_number
+from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.simulator import Wanted
 from mate_like.core.spec import Summary
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.aiming import aim
+from mate_like.envs.tracking.observations.recall import SEEN
+from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.jit import kernel
-from mate_like.kernels.threads import Splitter
-from mate_like.stack.layer import Restart
-from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env
-from mate_like.wrappers.frame_skip import FrameSkip
-from mate_like.wrappers.tracking.base import TrackingWrapper
+from mate_like.stack.action_wrapper import ActionWrapper
+from mate_like.stack.layer import Env
+from mate_like.stack.team_wrapper import PLAIN, Station
+from mate_like.stack.turn import Turn
+from mate_like.stack.view import TeamView, View
+from mate_like.wrappers.frame_skip import repeat
 
 _COUNTS = (
     "num_selected_targets",
@@ -37,7 +40,9 @@ def _aim_at_selection(
             x = y = count = 0.0
             for index in range(selections.shape[2]):
                 target = camera[at.CAMERA_PRIVATE + at.TARGET_BLOCK * index :]
-                share = target[at.TARGET_BLOCK - 1] * selections[world, own, index]
+                share = (
+                    np.float32(target[at.TARGET_BLOCK - 1] > SEEN) * selections[world, own, index]
+                )
                 x, y, count = x + share * target[at.X], y + share * target[at.Y], count + share
             if count:
                 aim(camera, x / count - camera[at.X], y / count - camera[at.Y], action)
@@ -64,7 +69,7 @@ def _judge(
                 view[place] = source[place]
             selected = valid = 0
             for index in range(num_targets):
-                seen = view[at.CAMERA_PRIVATE + at.TARGET_BLOCK * (index + 1) - 1] > 0
+                seen = view[at.CAMERA_PRIVATE + at.TARGET_BLOCK * (index + 1) - 1] > SEEN
                 in_view[world, own, index] = seen
                 selected += selections[world, own, index]
                 valid += selections[world, own, index] & seen
@@ -73,93 +78,118 @@ def _judge(
             counts[2, world, own], counts[3, world, own] = invalid, invalid / max(selected, 1)
 
 
-class HierarchicalCamera(FrameSkip, TrackingWrapper):
+class HierarchicalCamera(ActionWrapper):
     """A camera's action selects targets, and it aims at the middle of those that it sees.
 
-    With `multi_selection` the action is a bit for each target; otherwise it is one target or, last,
-    none. `info["action_mask"]` says which choices are in view.
+    `info["action_mask"]` says which choices are in view.
+
+    Args:
+        env: The environment to wrap.
+        multi_selection: True for a bit for each target; False for one target or, last, none.
+        frame_skip: For how many steps a selection holds. The camera aims anew on each.
     """
 
+    GAME, TEAM = "tracking", "camera"
     PER_WORLD = frozenset(["action_masks"])
+    reads, reaches_scripted = PLAIN, False
+    whole_batch, checked, gives_own_actions, reads_info = True, True, True, False
 
     def __init__(self, env: Env, multi_selection: bool = True, frame_skip: int = 1) -> None:
+        super().__init__(env)
         self.multi_selection = multi_selection
-        self.record(multi_selection=multi_selection, frame_skip=frame_skip)
-        super().__init__(env, frame_skip)
+        self.frame_skip = whole_number("frame_skip", frame_skip, 1)
 
-    def build(self, view: View) -> View:
-        self.targets_in_game = targets = self.counts_for(view)[1]
-        self.own = team = self.played(view, "camera")
-        self.need_own_actions(view, team)
-        self.plain = self.plain_source(view, team)
-        self.rows = 1 if view.seat == "agent" else team.size
-        width = at.CAMERA_PRIVATE + at.TARGET_BLOCK * targets
-        self.views = np.zeros((self.core.num_worlds, self.rows, width), np.float32)
-        self.splitters = [Splitter(self.core.simulator.threads) for _ in range(2)]
-        space = (
-            spaces.MultiDiscrete([2] * targets)
-            if self.multi_selection
-            else spaces.Discrete(targets + 1)
-        )
+    def prepare(self, team: TeamView) -> None:
+        self.choices = targets = counts_of(self.core.game)[1]
+        view = np.zeros(at.CAMERA_PRIVATE + at.TARGET_BLOCK * targets, np.float32)
+        self.memory = {"view": view, "selection": np.zeros(targets, bool)}
+
+    def space(self, space: Space) -> Space:
+        if self.multi_selection:
+            return spaces.MultiDiscrete([2] * self.choices)
+        return spaces.Discrete(self.choices + 1)
+
+    def show(self, view: View, station: Station) -> View:
+        view = super().show(view, station).skipping(self.frame_skip, self)
         summaries: dict[str, Summary] = {**view.summaries, **dict.fromkeys(_COUNTS, "mean")}
-        view = view.with_team(team, action_space=space, decoders=(), masked=True, native=False)
         return replace(
-            view.noting(self.class_name(), {}),
-            misleads_agents=self.class_name(),
-            summaries=summaries,
-            period=view.period * self.frame_skip,
+            view.with_team(self.played(view, "camera"), masked=True), summaries=summaries
         )
-
-    def require(self, wanted: Wanted) -> Wanted:
-        return self.inner.require(wanted | self.plain.wanted)
-
-    def restart(self, request: Restart) -> Frame:
-        frame, views = self.inner.restart(request), self.views[request.worlds]
-        self._note(frame, np.zeros((*views.shape[:2], self.targets_in_game), bool), views)
-        self.views[request.worlds] = views
-        return frame
 
     def advance(self, actions: list[Tree]) -> Frame:
-        choices = actions[self.own.index][:, : self.rows]
-        bits = (
-            choices
-            if self.multi_selection
-            else choices[..., None] == np.arange(self.targets_in_game)
-        )
-        self.selections = np.array(bits, bool, order="C")
-        return super().advance(actions)
+        return repeat(self, super().advance, actions, self.frame_skip)
 
-    def substep(self, actions: list[Tree]) -> Frame:
-        aimed = np.empty((*self.views.shape[:2], 2), np.float32)
-        self.splitters[0].run(_aim_at_selection, len(aimed), (self.views, self.selections, aimed))
-        actions[self.own.index] = self._for_team(aimed)
-        frame = super().substep(actions)
-        self._note(frame, self.selections, self.views)
-        return frame
+    def action(self, turn: Turn, actions: Array) -> Array:
+        selection = turn.memory["selection"]
+        chosen = actions if self.multi_selection else actions[..., None] == np.arange(self.choices)
+        if turn.resting is not None and np.count_nonzero(turn.resting):
+            chosen = np.where(turn.resting[:, None, None], selection, chosen)
+        selection[...] = chosen
+        aimed = np.empty((*selection.shape[:2], 2), np.float32)
+        turn.split(_aim_at_selection, turn.memory["view"], selection, aimed)
+        return aimed
 
-    def _note(self, frame: Frame, selections: Array, views: Array) -> None:
-        seen, counts = np.empty(selections.shape, bool), np.empty((len(_COUNTS), *views.shape[:2]))
-        arguments = self.plain.read(frame), selections, views, seen, counts
-        self.splitters[1].run(_judge, len(views), arguments)
-        info = frame.teams[self.own.index].info
-        info.update(zip(_COUNTS, map(self._for_team, counts), strict=True))
-        info["action_mask"] = self._for_team(self._mask(seen))
+    def observe(self, turn: Turn) -> None:
+        selection, views = turn.memory["selection"], turn.memory["view"]
+        seen, counts = np.empty(selection.shape, bool), np.empty((len(_COUNTS), *views.shape[:2]))
+        turn.split(_judge, turn.observations, selection, views, seen, counts)
+        turn.info.update(zip(_COUNTS, counts, strict=True), action_mask=self._mask(seen))
 
     def _mask(self, seen: Array) -> Array:
-        mask = np.ones(
-            (*seen.shape[:2], seen.shape[2] + (seen.shape[2] if self.multi_selection else 1)),
-            np.int8,
-        )
-        mask[..., slice(1, None, 2) if self.multi_selection else slice(-1)] = seen
+        if self.multi_selection:  # leaving a target out is always allowed
+            mask = np.ones((*seen.shape[:2], 2 * self.choices), np.int8)
+            mask[..., 1::2] = seen
+        else:
+            mask = np.ones((*seen.shape[:2], self.choices + 1), np.int8)
+            mask[..., :-1] = seen
         return mask
-
-    def _for_team(self, rows: Array) -> Array:
-        return rows if self.rows == self.own.size else rows.repeat(self.own.size, axis=1)
 
     def action_masks(self) -> Array:
         """Which choices each camera of the seat has now."""
-        masks = self._mask(
-            self.views[..., at.CAMERA_PRIVATE + at.TARGET_BLOCK - 1 :: at.TARGET_BLOCK] > 0
-        )
+        views = self.stations[0].store.memory["view"]
+        flags = views[..., at.CAMERA_PRIVATE + at.TARGET_BLOCK - 1 :: at.TARGET_BLOCK]
+        masks = self._mask(flags > SEEN)
+        masks = masks[:, 0] if self.view.seat == "agent" else masks
+        return masks if self.core.batched else masks[0]
+
+
+class DiscreteMultiSelection(ActionWrapper):
+    """Above `HierarchicalCamera`, one number stands for a whole selection, for DQN and its kin.
+
+    The first target is the highest bit. `info["action_mask"]` allows the selections that are
+    wholly in view.
+
+    Args:
+        env: A `HierarchicalCamera` with `multi_selection`, and at most 16 targets.
+    """
+
+    GAME, TEAM = "tracking", "camera"
+    PER_WORLD = frozenset(["action_masks"])
+    reads, reaches_scripted = None, False
+    whole_batch, checked = True, True
+
+    def prepare(self, team: TeamView) -> None:
+        targets = counts_of(self.core.game)[1]
+        if team.action_space != spaces.MultiDiscrete([2] * targets) or not team.masked:
+            raise ConfigError("DiscreteMultiSelection needs HierarchicalCamera's multi_selection.")
+        if targets > 16:
+            raise ConfigError(f"{targets} targets have too many selections; the limit is 16.")
+        self.bits = np.arange(2**targets)[:, None] >> np.arange(targets)[::-1] & 1
+        self.memory = {"mask": np.zeros(2**targets, np.int8)}
+
+    def space(self, space: Space) -> Space:
+        return spaces.Discrete(len(self.bits))
+
+    def action(self, turn: Turn, actions: Array) -> Array:
+        return self.bits.take(actions, axis=0)
+
+    def observe(self, turn: Turn) -> None:
+        hidden = 1 - turn.info["action_mask"][..., 1::2]
+        turn.memory["mask"] = hidden @ self.bits.T == 0
+        turn.info["action_mask"] = turn.memory["mask"].copy()
+
+    def action_masks(self) -> Array:
+        """Which choices each camera of the seat has now."""
+        masks = self.stations[0].store.memory["mask"].copy()
         masks = masks[:, 0] if self.view.seat == "agent" else masks
         return masks if self.core.batched else masks[0]

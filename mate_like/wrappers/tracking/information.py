@@ -8,9 +8,10 @@ from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
 from mate_like.envs.tracking.observations.layout import split_state
+from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.stack.layer import Restart
 from mate_like.stack.view import View
-from mate_like.wrappers.tracking.base import TrackingWrapper
+from mate_like.stack.wrapper import Wrapper
 
 _OF_WORLD = (
     "state",
@@ -31,11 +32,13 @@ _OF_AGENT = {
 }
 
 
-class MoreTrainingInformation(TrackingWrapper):
+class MoreTrainingInformation(Wrapper):
     """Adds the state, the view masks, the cargo and facts about each agent to `info`."""
 
+    GAME = "tracking"
+
     def build(self, view: View) -> View:
-        self.counts = self.counts_for(view)
+        self.counts = counts_of(view.game)
         self.facts = [
             (team.index, name, f"{team.name}.{name}")
             for team in view.teams

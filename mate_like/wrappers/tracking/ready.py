@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from mate_like.stack.wrapper import Env
+from mate_like.stack.layer import Env
+from mate_like.wrappers.rescaled_action import RescaledAction
 from mate_like.wrappers.tracking.coordinates import RelativeCoordinates, RescaledObservation
 from mate_like.wrappers.tracking.seats import MultiCamera, MultiTarget, SingleCamera, SingleTarget
-from mate_like.wrappers.transforming import RescaledAction
 
 
 def _rescaled(env: Env) -> Env:

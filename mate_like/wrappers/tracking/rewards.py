@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mate_like.core.arrays import Array, Tree, per_agent
+from mate_like.core.arrays import Array, per_agent
 from mate_like.core.checks import one_of, real_number
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.core.frame import Frame
-from mate_like.core.simulator import Wanted
 from mate_like.core.spec import Summary
-from mate_like.stack.layer import Restart
+from mate_like.stack.layer import Env
+from mate_like.stack.reward_wrapper import RewardWrapper
+from mate_like.stack.team_wrapper import Station
+from mate_like.stack.turn import Turn
 from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env
-from mate_like.wrappers.tracking.base import TrackingWrapper
 
 # A number, or a function of (agent index, episode from 0, step from 1, raw reward, the term).
 Weight = float | Callable[[int, int, int, float, float], float]
@@ -26,8 +26,9 @@ _REDUCTIONS = "none", "mean", "sum", "max", "min"
 _LARGEST = 1e300
 
 
-class _AuxiliaryRewards(TrackingWrapper):
-    TEAM: ClassVar[str]
+class _AuxiliaryRewards(RewardWrapper):
+    GAME = "tracking"
+    reads, pure, checked = None, True, True
     OF_AGENT: ClassVar[Mapping[str, str]]  # terms, and the game's fields that hold them
 
     def __init__(
@@ -42,14 +43,15 @@ class _AuxiliaryRewards(TrackingWrapper):
             for key, weight in coefficients.items()
         }
         self.reduction = one_of("reduction", reduction, _REDUCTIONS)
-        super().__init__(env, coefficients=coefficients, reduction=reduction)
+        super().__init__(env)
 
-    def build(self, view: View) -> View:
-        self.counts_for(view)
-        self.own = self.played(view, self.TEAM)
-        self.fields = {
-            k: f"{self.TEAM}.{v}" for k, v in self.OF_AGENT.items() if k in self.coefficients
-        }
+    def show(self, view: View, station: Station) -> View:
+        self.own = station.team
+        terms = [term for term in self.OF_AGENT if term in self.coefficients]
+        self.sources = {term: f"{self.TEAM}.{self.OF_AGENT[term]}" for term in terms}
+        self.fields = tuple(self.sources.values())
+        if any(map(callable, self.coefficients.values())):
+            self.fields += ("episode_step",)
         self.names = [
             (k, f"auxiliary_reward_{k}", f"reward_coefficient_{k}") for k in self.coefficients
         ]
@@ -58,26 +60,18 @@ class _AuxiliaryRewards(TrackingWrapper):
         summaries |= {"reward": "sum", "shared_reward": "sum"}
         for _, earned, weight in self.names:
             summaries |= {earned: "sum", weight: "mean"}
-        return replace(
-            view, individual=view.seat != "agent", summaries={**view.summaries, **summaries}
-        )
+        return replace(super().show(view, station), summaries={**view.summaries, **summaries})
 
-    def require(self, wanted: Wanted) -> Wanted:
-        steps = ["episode_step"] * any(map(callable, self.coefficients.values()))
-        return self.inner.require(wanted.union(self.fields.values(), steps))
-
-    def restart(self, request: Restart) -> Frame:
-        frame = self.inner.restart(request)
-        self.episodes[request.worlds] += 1
+    def begin(self, turn: Turn) -> None:
+        self.episodes[turn.worlds] += 1
         if self.core.is_evaluating:  # there, an episode follows from its seed alone
             self.episodes[:] = 0
-        return self._pay(frame, np.zeros(len(request.worlds)))
+        self._pay(turn.frame, np.zeros(len(turn.worlds)))
 
-    def advance(self, actions: list[Tree]) -> Frame:
-        playing = 1.0 - self.core.activity.resting
-        return self._pay(self.inner.advance(actions), playing)
+    def reward(self, turn: Turn, rewards: Array) -> Array:
+        return self._pay(turn.frame, 1.0 - np.asarray(turn.resting))
 
-    def _pay(self, frame: Frame, playing: Array) -> Frame:
+    def _pay(self, frame: Frame, playing: Array) -> Array:
         """`playing` is 1 for the worlds that took a step, and 0 for those that earn nothing."""
         part, size = frame.teams[self.own.index], self.own.size
         total = None
@@ -98,12 +92,11 @@ class _AuxiliaryRewards(TrackingWrapper):
             part.info["shared_reward"] = total = getattr(per_agent(total, size), self.reduction)(
                 axis=1
             )
-        part.reward = total.copy()
-        return frame
+        return np.array(total)
 
     def _term(self, key: str, frame: Frame) -> Array:
-        if key in self.fields:
-            return frame.fields[self.fields[key]]
+        if key in self.sources:
+            return frame.fields[self.sources[key]]
         if key == "baseline":
             return np.ones(len(frame.over))
         return frame.teams[self.own.index].info[key] if key == "raw_reward" else frame.info[key]
@@ -130,7 +123,14 @@ def _combine(operation: np.ufunc, first: Array, second: Array, size: int) -> Arr
 
 
 class AuxiliaryCameraRewards(_AuxiliaryRewards):
-    """Each camera's reward is a weighted sum of terms, which `reduction` shares across the team."""
+    """Each camera's reward is a weighted sum of terms, which `reduction` shares across the team.
+
+    Args:
+        env: The environment to wrap.
+        coefficients: The weight of each term: a number, or a function of (agent index, episode
+            from 0, step from 1, raw reward, the term).
+        reduction: `"none"`, or the `"mean"`, `"sum"`, `"max"` or `"min"` that all agents then earn.
+    """
 
     TEAM = "camera"
     OF_AGENT: ClassVar = {
@@ -139,7 +139,14 @@ class AuxiliaryCameraRewards(_AuxiliaryRewards):
 
 
 class AuxiliaryTargetRewards(_AuxiliaryRewards):
-    """Each target's reward is a weighted sum of terms, which `reduction` shares across the team."""
+    """Each target's reward is a weighted sum of terms, which `reduction` shares across the team.
+
+    Args:
+        env: The environment to wrap.
+        coefficients: The weight of each term: a number, or a function of (agent index, episode
+            from 0, step from 1, raw reward, the term).
+        reduction: `"none"`, or the `"mean"`, `"sum"`, `"max"` or `"min"` that all agents then earn.
+    """
 
     TEAM = "target"
     OF_AGENT: ClassVar = {

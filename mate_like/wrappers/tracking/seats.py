@@ -3,7 +3,7 @@
 from typing import Any
 
 from mate_like.envs.tracking.team import Team
-from mate_like.stack.wrapper import Env
+from mate_like.stack.layer import Env
 from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 
 
@@ -11,7 +11,6 @@ class MultiCamera(SingleTeamMultiAgent):
     """The user plays all cameras."""
 
     def __init__(self, env: Env, target_agent: Any = "greedy") -> None:
-        self.record(target_agent=target_agent)
         super().__init__(env, Team.CAMERA, target_agent)
 
 
@@ -19,7 +18,6 @@ class MultiTarget(SingleTeamMultiAgent):
     """The user plays all targets."""
 
     def __init__(self, env: Env, camera_agent: Any = "greedy") -> None:
-        self.record(camera_agent=camera_agent)
         super().__init__(env, Team.TARGET, camera_agent)
 
 
@@ -29,7 +27,6 @@ class SingleCamera(SingleTeamSingleAgent):
     def __init__(
         self, env: Env, other_camera_agent: Any = "greedy", target_agent: Any = "greedy"
     ) -> None:
-        self.record(other_camera_agent=other_camera_agent, target_agent=target_agent)
         super().__init__(env, Team.CAMERA, other_camera_agent, target_agent)
 
 
@@ -39,5 +36,4 @@ class SingleTarget(SingleTeamSingleAgent):
     def __init__(
         self, env: Env, other_target_agent: Any = "greedy", camera_agent: Any = "greedy"
     ) -> None:
-        self.record(other_target_agent=other_target_agent, camera_agent=camera_agent)
         super().__init__(env, Team.TARGET, other_target_agent, camera_agent)

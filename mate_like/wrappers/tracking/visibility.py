@@ -1,65 +1,59 @@
 """Wrappers that let agents see more."""
 
-from abc import abstractmethod
-
 import numpy as np
 
-from mate_like.core.arrays import Array, Tree
-from mate_like.core.frame import Frame
+from mate_like.core.arrays import Array
 from mate_like.core.simulator import Wanted
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields.state import state_offsets
 from mate_like.envs.tracking.fields.table import OWN_STATE
 from mate_like.envs.tracking.observations.layout import PUBLIC, split_state
+from mate_like.envs.tracking.observations.sharing import hear_views, pool_views, shared_blocks
+from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.jit import kernel
-from mate_like.kernels.threads import Splitter
-from mate_like.stack.layer import Restart
-from mate_like.stack.view import View
-from mate_like.stack.wrapper import Env
-from mate_like.wrappers.channels import chosen_teams
-from mate_like.wrappers.tracking.base import TrackingWrapper
+from mate_like.stack.layer import Env
+from mate_like.stack.observation_wrapper import ObservationWrapper
+from mate_like.stack.team_wrapper import Station
+from mate_like.stack.turn import Turn
+from mate_like.stack.view import GAME_FORM, TeamView, View
 
 _EMPTY_BITS = at.HEADER + at.EMPTY_BITS
 
 
-class _Visibility(TrackingWrapper):
-    NEEDS: Wanted = frozenset()
+class _WiderView(ObservationWrapper):
+    GAME = "tracking"
+    needs = (GAME_FORM,)
+    reads_info, sinks = False, True
 
     def __init__(self, env: Env, team: str = "both") -> None:
-        self.helped = team
-        super().__init__(env, team=team)
+        super().__init__(env, team)
+
+    def teams_for(self, view: View) -> list[TeamView]:
+        return [team for team in super().teams_for(view) if team.size]
 
     def build(self, view: View) -> View:
-        self.counts = self.counts_for(view)
-        chosen = chosen_teams(self, view, self.helped)
-        self.teams = [team for team in view.teams if team.index in chosen and team.size]
-        if self.teams:
-            self.need_plain_observations(view)
-        self.splitters = [Splitter(self.core.simulator.threads) for _ in view.game.teams]
-        return view
+        self.counts = counts_of(view.game)
+        self.blocks = [shared_blocks(team.name, self.counts) for team in view.game.teams]
+        return super().build(view)
+
+
+class _InPlace(_WiderView):
+    """Works on an own state as on a whole observation, so it asks only for what others read."""
+
+    pure = True
 
     def require(self, wanted: Wanted) -> Wanted:
-        for team in self.teams:
-            if wanted & {f"{team.name}.own_state", f"{team.name}.observation"}:
-                wanted |= self.NEEDS
+        for station in self.stations:
+            if wanted & {station.source, f"{station.team.name}.own_state"}:
+                wanted = wanted.union(self.fields)
         return self.inner.require(wanted)
 
-    def restart(self, request: Restart) -> Frame:
-        return self._widen_all(self.inner.restart(request))
-
-    def advance(self, actions: list[Tree]) -> Frame:
-        return self._widen_all(self.inner.advance(actions))
-
-    def _widen_all(self, frame: Frame) -> Frame:
-        for team in self.teams:
-            own_state = frame.fields.get(f"{team.name}.own_state")  # an observation's start
-            for rows in frame.teams[team.index].observation, own_state:
-                if rows is not None and self.NEEDS.issubset(frame.fields):
-                    self.widen(team.name, rows, frame, self.splitters[team.index])
-        return frame
-
-    @abstractmethod
-    def widen(self, team: str, observation: Array, frame: Frame, split: Splitter) -> None: ...
+    def pass_up(self, station: Station, turn: Turn, begun: bool) -> None:
+        fields = turn.frame.fields
+        for rows in turn.observations, fields.get(f"{station.team.name}.own_state"):
+            if rows is not None and all(name in fields for name in self.fields):
+                turn.observations = rows
+                self.observation(turn)
 
 
 @kernel
@@ -82,10 +76,15 @@ def _reveal(
             team[:, _EMPTY_BITS + warehouse] = row[0] + row[1] + row[2] + row[3] == 0
 
 
-class EnhancedObservation(_Visibility):
-    """`team` sees every entity, and targets know which warehouses are empty."""
+class EnhancedObservation(_InPlace):
+    """A team sees every entity, and targets know which warehouses are empty.
 
-    NEEDS = frozenset(["state"])
+    Args:
+        env: The environment to wrap.
+        team: `"camera"`, `"target"`, `"both"` or `"none"`.
+    """
+
+    fields = ("state",)
 
     def build(self, view: View) -> View:
         view = super().build(view)
@@ -101,36 +100,64 @@ class EnhancedObservation(_Visibility):
         }
         return view
 
-    def widen(self, team: str, observation: Array, frame: Frame, split: Splitter) -> None:
+    def observation(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        team = turn.team.name
         stock = self.stock if team == "target" else 0
-        sources = self.sources[team][: observation.shape[2] - OWN_STATE[team]]
-        split.run(_reveal, len(observation), (observation, frame.fields["state"], sources, stock))
+        sources = self.sources[team][: observations.shape[2] - OWN_STATE[team]]
+        turn.split(_reveal, observations, turn.frame.fields["state"], sources, stock)
+        return observations
 
 
-@kernel
-def _pool(start: int, stop: int, bits: Array, first: int) -> None:
-    """An entity is either the same numbers or all zeros, so or-ing their bits joins two views."""
-    for world in range(start, stop):
-        pooled = bits[world, 0, first:]
-        for agent in range(1, bits.shape[1]):
-            own = bits[world, agent, first:]
-            for place in range(len(own)):
-                pooled[place] |= own[place]
-        for agent in range(1, bits.shape[1]):
-            own = bits[world, agent, first:]
-            for place in range(len(own)):
-                own[place] = pooled[place]
+class SharedFieldOfView(_InPlace):
+    """Each agent sees what any teammate sees, and targets share what they know.
 
+    No channel limits it. In a seat that lacks it, a policy shares views as `ViewsAsMessages` does.
 
-class SharedFieldOfView(_Visibility):
-    """Each agent of `team` sees what any teammate sees, and targets share what they know."""
+    Args:
+        env: The environment to wrap.
+        team: `"camera"`, `"target"`, `"both"` or `"none"`.
+    """
 
-    def build(self, view: View) -> View:
-        view = super().build(view)
-        if self.teams and view.seat == "agent":
+    def prepare(self, team: TeamView) -> None:
+        if team.rows < team.size:
             raise self.refuse_order(self.class_name(), "the seat", "a single seat hides teammates")
-        return view.noting(self.class_name(), {}, *self.teams) if self.teams else view
 
-    def widen(self, team: str, observation: Array, frame: Frame, split: Splitter) -> None:
-        first = _EMPTY_BITS if team == "target" else OWN_STATE["camera"]
-        split.run(_pool, len(observation), (observation.view(np.uint32), first))
+    def in_a_seat(self, env: Env) -> ObservationWrapper:
+        messages = ViewsAsMessages(env)
+        messages.lazy = True
+        return messages
+
+    def observation(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        turn.split(pool_views, observations, self.blocks[turn.team.index])
+        return observations
+
+
+class ViewsAsMessages(_WiderView):
+    """Each agent sends its observation to its team, and fills its gaps with those that arrive.
+
+    Channel wrappers below it drop and delay the views, so training meets what a seat will bring.
+    With none, it equals `SharedFieldOfView`.
+
+    Args:
+        env: The environment to wrap.
+        team: `"camera"`, `"target"`, `"both"` or `"none"`.
+    """
+
+    whole_batch = True
+
+    def prepare(self, team: TeamView) -> None:
+        self.message_parts = {"observation": team.observation_space.shape or ()}, None
+
+    def speak(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        return observations
+
+    def observation(self, turn: Turn) -> Array:
+        observations: Array = turn.observations
+        blocks = self.blocks[turn.team.index]
+        for mail in reversed(turn.mail):  # the newest first
+            columns = mail.worlds, mail.recipients, mail.rows, mail.kept
+            hear_views(observations, *columns, mail.contents, blocks)
+        return observations

@@ -213,5 +213,7 @@ class BuiltInAgent(CompiledAgent, TrackingAgent):
         """The fields of `Shapes` that this agent needs: notes, requests, responses."""
         return {}
 
-    def as_row(self, observation: Any) -> Array:
-        return super().as_row(self._checked(observation))
+    def lone_team(self, observation: Any) -> tuple[None, TeamView]:
+        size, index = self.num_teammates, self.TEAM.value
+        box = self.state.action_space
+        return None, TeamView(index, str(self.TEAM), size, self.observation_space, box, size)

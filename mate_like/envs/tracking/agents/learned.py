@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mate_like.agents.policy import PolicyAgent
+from mate_like.agents.trained import PolicyAgent
 from mate_like.envs.tracking.team import Team
 
 

@@ -3,15 +3,12 @@
 import functools
 
 import numpy as np
-from gymnasium import spaces
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.observations.layout import Unit, observation_layout
 from mate_like.envs.tracking.records import Counts
-from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.jit import inline, kernel
-from mate_like.stack.transforms import ALL, ObservationTransform, Setting
 
 _KEPT = Unit.COUNT, Unit.FLAG, Unit.WEIGHT
 
@@ -46,36 +43,6 @@ def rescale(start: int, stop: int, observations: Array, centre: Array, reach: Ar
             row = observations[world, agent]
             for index in range(len(row)):
                 row[index] = (row[index] - centre[index]) / reach[index]
-
-
-class Relative(ObservationTransform):
-    """Subtracts the agent's own position from the warehouses and from all that it sees."""
-
-    def __init__(self, setting: Setting) -> None:
-        team = setting.team
-        self.space, self.split = team.observation_space, setting.splitter()
-        edges = observation_layout(team.name, counts_of(setting.game)).indices[2:]
-        self.arguments = np.array(edges), team.index
-
-    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
-        self.split.run(make_relative, len(observation), (observation, *self.arguments))
-        return observation
-
-
-class Rescaled(ObservationTransform):
-    """Maps each value's usual range onto ±1. Counts, flags and weights stay as they are."""
-
-    FOLLOWS = ("RelativeCoordinates",)
-
-    def __init__(self, setting: Setting) -> None:
-        self.centre, self.reach = scales(setting.team.name, counts_of(setting.game))
-        self.split, space = setting.splitter(), setting.team.observation_space
-        low, high = ((getattr(space, end) - self.centre) / self.reach for end in ("low", "high"))
-        self.space = spaces.Box(low, high)
-
-    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
-        self.split.run(rescale, len(observation), (observation, self.centre, self.reach))
-        return observation
 
 
 @functools.lru_cache(64)

@@ -3,12 +3,10 @@
 import math
 
 import numpy as np
-from gymnasium import spaces
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.observations.reading import (
-    SIZES,
     camera_block,
     obstacle_block,
     offset,
@@ -17,10 +15,8 @@ from mate_like.envs.tracking.observations.reading import (
     target_block,
 )
 from mate_like.envs.tracking.records import NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
-from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.geometry import bearing, clip, direction, length
 from mate_like.kernels.jit import Record, inline, kernel, record
-from mate_like.stack.transforms import ALL, ObservationTransform, Setting
 
 CAMERA_VIEW = record(
     in_view=("f4", (8, 4)),  # targets by bearing across the sector, and by share of the range
@@ -49,7 +45,7 @@ TARGET_VIEW = record(
     teammates=("f4", (8, 2)),  # by direction and distance
 )
 VIEWS = {"camera": CAMERA_VIEW, "target": TARGET_VIEW}
-_LIMIT = 4.0
+LIMIT = 4.0
 _COSINES = {n: np.cos(np.arange(n) * math.tau / n) for n in (8, 12)}
 _RAYS_8, _RAYS_12 = (np.stack([_COSINES[n], np.roll(_COSINES[n], n // 4)]) for n in (8, 12))
 
@@ -126,7 +122,7 @@ def _view_of_camera(me: Record, observation: Array, view: Record) -> None:
             view.mean_range += _exact(distance / reach)
     view.mean_bearing /= max(view.count, 1)
     view.mean_range /= max(view.count, 1)
-    view.count /= _LIMIT
+    view.count /= LIMIT
     view.zoom = angle / 90 - 1
 
     x, y = -camera[at.X] / TERRAIN_SIZE, -camera[at.Y] / TERRAIN_SIZE
@@ -219,29 +215,10 @@ def _kernel_for(view_of: Record) -> Record:
                 values[:] = 0
                 view_of(sizes[0], rows[world, agent], views[world, agent, 0])
                 for place in range(len(values)):
-                    values[place] = clip(values[place], -_LIMIT, _LIMIT)
+                    values[place] = clip(values[place], -LIMIT, LIMIT)
 
     describe.__qualname__ = f"describe{view_of.__name__}"
     return kernel(describe)
 
 
-_KERNELS = {"camera": _kernel_for(_view_of_camera), "target": _kernel_for(_view_of_target)}
-
-
-class Egocentric(ObservationTransform):
-    FOLLOWS = ("RememberTargets",)
-
-    def __init__(self, setting: Setting) -> None:
-        self.team, self.split = setting.team.name, setting.splitter()
-        self.sizes = np.array([counts_of(setting.game)], record(**SIZES))
-        self.width = VIEWS[self.team].itemsize // 4
-        self.space = spaces.Box(-_LIMIT, _LIMIT, (self.width,), np.float32)
-
-    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
-        out = np.empty((*observation.shape[:2], self.width), np.float32)
-        self.split.run(
-            _KERNELS[self.team],
-            len(out),
-            (self.sizes, observation, out.view(VIEWS[self.team]), out),
-        )
-        return out
+KERNELS = {"camera": _kernel_for(_view_of_camera), "target": _kernel_for(_view_of_target)}

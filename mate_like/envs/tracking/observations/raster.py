@@ -2,24 +2,17 @@
 
 import math
 
-import numpy as np
-from gymnasium import spaces
-
 from mate_like.core.arrays import Array
-from mate_like.core.checks import whole_number
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.observations.reading import (
-    SIZES,
     camera_block,
     obstacle_block,
     own_state,
     sight_range,
     target_block,
 )
-from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.geometry import clip, direction
-from mate_like.kernels.jit import Record, inline, kernel, record
-from mate_like.stack.transforms import ALL, ObservationTransform, Setting
+from mate_like.kernels.jit import Record, inline, kernel
 
 CAMERAS, TARGETS, SOLID, OWN = range(4)  # the channels
 _SMALLEST = 0.75  # pixels of radius, so that nothing falls between them
@@ -101,7 +94,7 @@ def _draw(me: Record, observation: Array, is_camera: bool, image: Array, pixels:
 
 
 @kernel
-def _draw_all(
+def draw_views(
     start: int, stop: int, sizes: Array, team: int, rows: Array, images: Array, pixels: Array
 ) -> None:
     for world in range(start, stop):
@@ -109,20 +102,3 @@ def _draw_all(
             _draw(
                 sizes[0], rows[world, agent], team == 0, images[world, agent], pixels[world, agent]
             )
-
-
-class Raster(ObservationTransform):
-    FOLLOWS = ("RememberTargets",)
-
-    def __init__(self, setting: Setting, size: int) -> None:
-        self.shape = (whole_number("size", size, 4, 1024), size, 4)
-        self.space = spaces.Box(0, 255, self.shape, np.uint8)
-        self.sizes = np.array([counts_of(setting.game)], record(**SIZES))
-        self.team, self.split = setting.team.index, setting.splitter()
-
-    def apply(self, observation: Array, worlds: Array | slice = ALL) -> Array:
-        images = np.empty((*observation.shape[:2], *self.shape), np.uint8)
-        self.split.run(
-            _draw_all, len(images), (self.sizes, self.team, observation, images, images.view("<u4"))
-        )
-        return images

@@ -1,0 +1,112 @@
+"""The wrappers that a policy was trained behind, in a form that can be kept and saved."""
+
+import pkgutil
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium
+
+from mate_like.core.config import plain
+from mate_like.core.errors import ConfigError
+from mate_like.stack.foreign import OUR_BASES, may_change_play
+from mate_like.stack.layer import Env, Layer
+from mate_like.stack.team_wrapper import TeamWrapper
+from mate_like.stack.view import TeamView, View
+from mate_like.stack.wrapper import Wrapper
+
+_OURS = __name__.partition(".")[0]
+
+
+class Carried(NamedTuple):
+    """One wrapper. Ours go by their public names, and a user's by `module:Class`."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    original: Wrapper | None = None  # a copy with all its attributes, unless it is from a file
+
+    @classmethod
+    def of(cls, wrapper: Wrapper) -> "Carried":
+        kind = type(wrapper)
+        is_ours = kind.__module__.startswith(f"{_OURS}.")
+        name = kind.__name__ if is_ours else f"{kind.__module__}:{kind.__qualname__}"
+        return cls(name, wrapper.present_arguments(), wrapper.copy_onto(None))
+
+    def as_data(self) -> tuple[str, dict[str, Any]]:
+        """For a file."""
+        return self.name, dict(plain(self.arguments, f"The arguments of {self.name}"))
+
+    def onto(self, env: Env) -> Wrapper:
+        """The wrapper again, on `env`."""
+        if self.original is not None:
+            return self.original.copy_onto(env)
+        try:
+            return _find_class(self.name)(env, **self.arguments)
+        except TypeError as error:
+            raise ConfigError(f"Bad arguments for {self.name}: {error}") from None
+
+
+def _find_class(name: str) -> type[Wrapper]:
+    """One of ours, or a class that the program has defined already. No user's code is imported."""
+    found: list[type[Wrapper]] = []
+    if ":" in name:
+        module, _, qualified = name.partition(":")
+        found = [kind for kind in _descendants(TeamWrapper) if kind.__qualname__ == qualified]
+        found = [kind for kind in found if kind.__module__ == module] or found
+        if not found:
+            raise ConfigError(
+                f"This policy needs the wrapper {name[:80]}. Import or define it first."
+            )
+    elif name in pkgutil.resolve_name(f"{_OURS}:__all__"):
+        found = [pkgutil.resolve_name(f"{_OURS}:{name}")]
+    if not found or not getattr(found[-1], "is_carried", False) or "is_base" in vars(found[-1]):
+        raise ConfigError(f"A policy cannot carry the wrapper {name[:80]}.")
+    return found[-1]
+
+
+def _descendants(kind: type[Wrapper]) -> Iterator[type[Wrapper]]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+def unwrap(env: Any) -> tuple[View, list[Any]]:
+    """The view of our topmost layer, and the adapters and wrappers around it, outermost first."""
+    outside: list[Any] = []
+    while not isinstance(env, Layer):
+        outside.append(env)
+        attributes = getattr(env, "__dict__", {})
+        inner = [attributes[name] for name in ("venv", "env", "envs") if name in attributes]
+        if not inner:
+            raise ConfigError(f"Expected an environment of mate_like, got {outside[0]!r}.")
+        env = inner[0][0] if isinstance(inner[0], Sequence) else inner[0]
+    if (type(env).step, type(env).reset) != (Layer.step, Layer.reset):
+        outside.append(env)
+    return env.view, outside
+
+
+def recipe_of(
+    team: TeamView, outside: Sequence[Any], leave_behind: Collection[str]
+) -> list[Carried]:
+    """What a policy for `team` must carry. Raises `ConfigError` for what it cannot."""
+    foreign = [each for each in team.recipe if isinstance(each, str)]
+    for each in outside:
+        if isinstance(each, gymnasium.Wrapper):
+            is_needed = may_change_play(each)
+        else:
+            is_needed = isinstance(each, _VECTOR_CHANGERS)
+        if is_needed:
+            foreign.append(type(each).__name__)
+    ours = [each for each in team.recipe if not isinstance(each, str)]
+    names = [*foreign, *(each.class_name() for each in ours)]
+    if unknown := [name for name in leave_behind if name not in names]:
+        raise ConfigError(f"{unknown[0]} is not among this policy's wrappers: {', '.join(names)}.")
+    if needed := [name for name in foreign if name not in leave_behind]:
+        raise ConfigError(
+            f"{needed[0]} may change what the policy saw or did in training, and cannot follow it "
+            f"into a seat. Write it as a {OUR_BASES}. If the policy should play without it, give "
+            f"leave_behind=['{needed[0]}']."
+        )
+    return [Carried.of(each) for each in ours if each.class_name() not in leave_behind]
+
+
+_VECTOR_CHANGERS = gymnasium.vector.VectorObservationWrapper, gymnasium.vector.VectorActionWrapper

@@ -1,0 +1,192 @@
+"""Trained policies as agents."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from mate_like.agents.behind import Behind
+from mate_like.agents.crew import Crew
+from mate_like.agents.hooks import Place
+from mate_like.agents.member import Member
+from mate_like.agents.network_policy import NetworkPolicy
+from mate_like.agents.networks.base import Network
+from mate_like.agents.networks.lookup import as_network, training_env
+from mate_like.agents.policy import Policy
+from mate_like.agents.recipes import Carried, recipe_of, unwrap
+from mate_like.core.errors import ConfigError
+from mate_like.core.spec import GameSpec
+from mate_like.games import GAMES, game_class
+from mate_like.stack.mail import Mailbox
+from mate_like.stack.view import TeamView, View
+
+
+class PolicyAgent(Member):
+    """Seats a trained policy, with the wrappers of its training.
+
+    It plays as it did in `env`: the agent carries that environment's observation wrappers, action
+    wrappers and frame skip, and a model's normalisation and recurrent state.
+
+    Args:
+        policy: A Stable-Baselines3 model, a `Policy`, a torch module, or a function from rows of
+            observations to rows of actions.
+        env: The environment that it was trained on; a model knows its own. Without one, the
+            policy gets the game's own observations.
+        deterministic: With False, a model samples.
+        seed: Combined with each episode's own seed.
+        leave_behind: The names of wrappers that it should play without.
+
+    Raises:
+        ConfigError: The policy does not fit `env`, or a wrapper cannot follow it into a seat.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any = None,
+        *,
+        deterministic: bool = True,
+        seed: int | None = None,
+        leave_behind: Collection[str] = (),
+    ) -> None:
+        super().__init__(getattr(policy, "given_seed", None) if seed is None else seed)
+        self.deterministic = deterministic
+        self.recipe: list[Carried] = []
+        self.game_name: str | None = None
+        self.config: dict[str, Any] = {}
+        self.joint = False  # the policy sees and plays the whole team at once
+        if env is None and hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+            env = training_env(policy)
+            if env is None:
+                raise ConfigError("Give PolicyAgent the environment that the model was trained on.")
+        view, outside = (None, []) if env is None else unwrap(env)
+        self.policy: Policy | Network
+        if isinstance(policy, Policy):
+            self.policy, self.TEAM = policy, policy.TEAM
+        else:
+            self.policy = as_network(policy, outside)
+        if view is not None:
+            names = [leave_behind] if isinstance(leave_behind, str) else leave_behind
+            self._learn_from(view, outside, names)
+
+    def _learn_from(self, view: View, outside: list[Any], leave_behind: Collection[str]) -> None:
+        if len(view.teams) != 1:
+            raise ConfigError("PolicyAgent needs an environment with a seat for one team.")
+        (team,) = view.teams
+        if self.TEAM not in (None, team.name):
+            raise ConfigError(f"This policy is for the {self.TEAM} team, not the {team.name} team.")
+        self.TEAM, self.recipe = (
+            view.game.teams[team.index].name,
+            recipe_of(team, outside, leave_behind),
+        )
+        self.game_name, self.config = view.game.name, dict(view.game.config)
+        whole_team = team.size, *(team.observation_space.shape or ())
+        if isinstance(self.policy, Network) and view.seat != "agent":
+            self.joint = self.policy.observation_shape == whole_team
+        self.check_fit(view.game)
+
+    def check_fit(self, game: GameSpec) -> None:
+        """Raise `ConfigError` now if it could not play in `game`."""
+        team, mailbox = View.of(game).teams[game.team_index(self.TEAM)], Mailbox()
+        policy = self.make_policy()
+        policy.is_trial = True
+        Crew(policy, Place(game, team, self.TEAM, 1, 1, mailbox.accept, mailbox))
+
+    def make_policy(self) -> Behind:
+        policy = self.policy
+        if isinstance(policy, Network):
+            policy = NetworkPolicy(policy, self.joint, self.deterministic)
+        return Behind(policy, self.recipe, self.game_name, self.given_seed)
+
+    def shared_parts(self) -> Iterable[object]:
+        return [self.policy, self.recipe]
+
+    def behind(self, view: View, team: str) -> Self:
+        """A copy that sees and acts as the user of `view` does, if that user plays `team`."""
+        twin = self.clone()
+        for played in view.teams:
+            if played.name == team:
+                twin.recipe = [
+                    Carried.of(each) for each in played.recipe if not isinstance(each, str)
+                ]
+        return twin
+
+    def frozen(self) -> Self:
+        """A copy that no longer follows the model, and runs without torch.
+
+        Raises:
+            ConfigError: The policy is not a network that can be copied.
+        """
+        twin = self.clone()
+        twin.policy = self._network().frozen()
+        return twin
+
+    def _network(self) -> Network:
+        if not isinstance(self.policy, Network):
+            raise ConfigError(
+                "Only a model's weights can be saved or frozen, and not a Policy's code."
+            )
+        return self.policy
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, at exactly `path`, for `load_agent`. It names its wrappers' classes.
+
+        Raises:
+            ConfigError: The network cannot be copied, or a wrapper's argument is not plain data.
+        """
+        from mate_like.agents.networks.file import Description, write_policy
+
+        description = Description(
+            game=self.game_name,
+            config=self.config,
+            team=self.TEAM and str(self.TEAM),
+            recipe=[Carried(*each).as_data() for each in self.recipe],
+            joint=self.joint,
+            deterministic=self.deterministic,
+        )
+        write_policy(path, description, self._network().frozen())
+
+    def load(self, path: str | os.PathLike[str]) -> Self:
+        """Become the agent in a file that `save` wrote."""
+        from mate_like.agents.networks.file import read_policy
+
+        description, self.policy = read_policy(path)
+        self.TEAM, self.joint = description.team, description.joint
+        self.recipe = [Carried(*each) for each in description.recipe]
+        self.game_name, self.config = description.game, description.config
+        self.deterministic = description.deterministic
+        return self
+
+    def reset(self, observation: Any) -> None:
+        if self.joint:
+            raise ConfigError("This policy plays a whole team at once, so it needs a seat.")
+        super().reset(observation)
+
+    def lone_team(self, observation: Any) -> tuple[GameSpec, TeamView]:
+        if self.game_name is None or self.TEAM is None:
+            raise ConfigError("Outside a seat, PolicyAgent needs the environment of its training.")
+        game = game_class(self.game_name).game_for(self.config, self.TEAM, observation)
+        team = View.of(game).teams[game.team_index(self.TEAM)]
+        size = max(team.size, self._team_size, self.index + 1)
+        return game, replace(team, size=size, rows=size)
+
+
+def load_agent(path: str | os.PathLike[str], seed: int | None = None) -> PolicyAgent:
+    """The agent that `PolicyAgent.save` wrote. No code in the file is run, and none is imported.
+
+    Args:
+        path: The file.
+        seed: Combined with each episode's own seed.
+
+    Raises:
+        ConfigError: The file is damaged, or names a wrapper of yours that is not defined yet.
+    """
+    agent = PolicyAgent(np.copy, seed=seed).load(path)
+    if agent.game_name in GAMES and agent.TEAM is not None:  # a bad recipe should show now
+        try:
+            agent.check_fit(game_class(agent.game_name).SIMULATOR.describe(agent.config))
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
+    return agent

@@ -1,0 +1,195 @@
+"""Arrays as messages: how a team in many worlds sends them, and gets them back as an inbox."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mate_like.core.arrays import Array
+from mate_like.core.errors import MessageError
+from mate_like.core.message import Message
+from mate_like.kernels.jit import kernel
+from mate_like.stack.mail import Mail, Mailbox, Parts
+from mate_like.stack.view import TeamView
+
+MAX_INBOX_BYTES = 4 * 2**30
+
+
+class Radio:
+    """Posts a team's arrays to the channel, and keeps what arrives until it is asked for.
+
+    To an agent that is not `present`, such as the user's in a single seat, they become `Message`
+    objects. Such objects for the present agents become arrays, if they have the right form.
+    """
+
+    def __init__(
+        self,
+        post: Callable[[Mail], None],
+        mailbox: Mailbox,
+        team: TeamView,
+        team_name: str,
+        num_worlds: int,
+        parts: Sequence[Parts | None] = (None, None),
+    ) -> None:
+        self.post, self.mailbox, self.parts = post, mailbox, parts
+        self.team, self.team_name, self.size = team.index, team_name, team.size
+        self.present = np.ones((num_worlds, team.size), bool)
+        self.all_present = True
+        self.waiting: list[Mail] = []
+        self.blank: Array | None = None  # zeros, like one agent's contents in the last `send`
+        self.everyone: tuple[Array, ...] = ()  # the columns of a broadcast by all agents
+
+    def begin(self, worlds: Array, present: Array | None = None) -> None:
+        """New episodes begin in these worlds, with these agents."""
+        if self.waiting:
+            self.waiting = [*filter(len, (mail.without(worlds) for mail in self.waiting))]
+        if present is not None:
+            self.present[worlds] = present
+            self.all_present &= bool(present.all())
+
+    def broadcast(
+        self, worlds: Array, contents: Array, silent: Array | None, is_response: bool = False
+    ) -> None:
+        """Send `(worlds, agents, ...)` to the whole team, except from the `silent` agents."""
+        contents = self._checked(contents, len(worlds))
+        self.blank = np.zeros(contents.shape[2:], contents.dtype)
+        if silent is None and self.all_present and len(worlds) == len(self.present):
+            shape = len(worlds), self.size, self.size
+            self.everyone = self.everyone or self._columns(worlds, np.ones(shape, bool))
+            columns = self.everyone
+        else:
+            speaking = self.present[worlds] if silent is None else self.present[worlds] & ~silent
+            columns = self._columns(worlds, speaking[..., None].repeat(self.size, axis=2))
+        flat = contents.reshape(len(worlds) * self.size, *contents.shape[2:])
+        self._post(columns, flat, is_response, broadcasting=True)
+
+    def send(
+        self, worlds: Array, contents: Array, to: Array, is_response: bool, broadcasting: bool
+    ) -> None:
+        """Send `(worlds, agents, width)` where the mask `(worlds, sender, recipient)` says."""
+        *addresses, rows = self._columns(worlds, to)
+        own = contents.reshape(-1, contents.shape[-1]).take(rows, axis=0)
+        self._post((*addresses, np.arange(len(rows))), own, is_response, broadcasting)
+
+    def _checked(self, contents: object, worlds: int) -> Array:
+        """A copy, since the sender may go on changing its own."""
+        array = np.array(contents, order="C")
+        if array.dtype.kind not in "biuf" or array.shape[:2] != (worlds, self.size):
+            raise MessageError(
+                f"Expected numbers for each of {self.size} {self.team_name} agents in each of "
+                f"{worlds} worlds, got {array.dtype} of shape {array.shape}."
+            )
+        if array.nbytes * self.size > MAX_INBOX_BYTES:
+            raise MessageError(f"An inbox of these would be past {MAX_INBOX_BYTES // 2**30} GiB.")
+        return array
+
+    def _columns(self, worlds: Array, to: Array) -> tuple[Array, ...]:
+        rows, recipients = np.divmod(np.flatnonzero(to), self.size)
+        places, senders = np.divmod(rows, self.size)
+        return worlds[places], senders, recipients, rows
+
+    def _post(
+        self, columns: tuple[Array, ...], contents: Array, is_response: bool, broadcasting: bool
+    ) -> None:
+        worlds, senders, recipients, rows = columns
+        if len(worlds):
+            kept, parts = np.ones(len(worlds), bool), self.parts[is_response]
+            addresses = self.team, is_response, worlds, senders, recipients
+            self.post(Mail(*addresses, rows, kept, contents, self.deliver, parts, broadcasting))
+
+    def deliver(self, mail: Mail) -> None:
+        if not self.all_present:
+            present = self.present[mail.worlds, mail.recipients]
+            self.mailbox.deliver(mail.select(~present).messages(self.team_name))
+            mail = mail.select(present)
+        if len(mail):
+            self.waiting.append(mail)
+
+    def receive(self, worlds: Array, resting: Array | None, is_response: bool) -> list[Mail]:
+        """What has arrived in those of these worlds that move. Its `worlds` index `worlds`."""
+        if not (self.waiting or self.mailbox.unread):
+            return []
+        rows = np.full(len(self.present), -1)
+        rows[worlds] = np.arange(len(worlds))
+        if resting is not None:
+            rows[worlds[resting]] = -1
+        self.gather(rows >= 0)
+        due = [mail for mail in self.waiting if mail.is_response == is_response]
+        self.waiting = [mail for mail in self.waiting if mail.is_response != is_response]
+        if rows.min() >= 0:
+            return due
+        self.waiting += filter(len, (mail.select(rows[mail.worlds] < 0) for mail in due))
+        taken = (mail.select(rows[mail.worlds] >= 0) for mail in due)
+        return [replace(mail, worlds=rows[mail.worlds]) for mail in taken if len(mail)]
+
+    def gather(self, in_worlds: Array) -> None:
+        """Take the `Message` objects that it can read, before a step clears the mailbox."""
+        found: dict[bool, list[tuple[Message, Array]]] = {False: [], True: []}
+        for (world, team, index), queue in self.mailbox.unread.items():
+            if team == self.team_name and in_worlds[world] and self.present[world, index]:
+                readings = [(message, self._as_numbers(message)) for message in queue]
+                queue[:] = [message for message, numbers in readings if numbers is None]
+                for message, numbers in readings:
+                    if numbers is not None:
+                        found[message.is_response].append((message, numbers))
+        for readable in filter(None, found.values()):
+            messages, contents = zip(*readable, strict=True)
+            mail = Mail.of(self.team, messages)
+            self.waiting.append(replace(mail, contents=np.stack(contents), deliver=self.deliver))
+
+    def _as_numbers(self, message: Message) -> Array | None:
+        parts, content = self.parts[message.is_response], message.content
+        try:
+            if parts is None:
+                fits = self.blank is not None and np.shape(content) == self.blank.shape
+                return np.array(content, self.blank.dtype) if fits else None  # type: ignore[union-attr]
+            if not (parts and isinstance(content, Mapping) and parts.keys() <= content.keys()):
+                return None
+            arrays = [np.reshape(content[name], shape) for name, shape in parts.items()]
+            return np.concatenate(arrays, axis=None, dtype=np.float32)
+        except (TypeError, ValueError) as error:
+            raise MessageError(
+                f"The {self.team_name} team cannot read {message}: {error}"
+            ) from None
+
+    def inbox(self, mails: Sequence[Mail], worlds: int) -> tuple[Array, Array]:
+        """Contents by world, recipient and sender, and whether each arrived. The newest wins."""
+        blank = np.zeros(0, np.float32) if self.blank is None else self.blank
+        arrived = np.zeros((worlds, self.size, self.size), bool)
+        inbox = np.empty((*arrived.shape, *blank.shape), blank.dtype)
+        as_bytes = inbox.reshape(*arrived.shape, blank.size).view(np.uint8)
+        for mail in mails:
+            if mail.contents.dtype != blank.dtype or mail.contents[0].size != blank.size:
+                raise MessageError("Messages changed their shape or type while some were delayed.")
+            contents = mail.contents.reshape(len(mail.contents), blank.size).view(np.uint8)
+            columns = mail.worlds, mail.senders, mail.recipients, mail.rows, mail.kept
+            _sort_into(*columns, contents, as_bytes, arrived)
+        _clear_the_rest(as_bytes.reshape(arrived.size, blank.nbytes), arrived.ravel())
+        return inbox, arrived
+
+
+@kernel
+def _sort_into(
+    worlds: Array,
+    senders: Array,
+    recipients: Array,
+    rows: Array,
+    kept: Array,
+    contents: Array,
+    inbox: Array,
+    arrived: Array,
+) -> None:
+    for message in range(len(worlds)):
+        if kept[message]:
+            place = worlds[message], recipients[message], senders[message]
+            arrived[place] = True
+            source, slot = contents[rows[message]], inbox[place]
+            for index in range(len(slot)):
+                slot[index] = source[index]
+
+
+@kernel
+def _clear_the_rest(slots: Array, arrived: Array) -> None:
+    for index in range(len(arrived)):
+        if not arrived[index]:
+            slots[index] = 0
