@@ -1,0 +1,1 @@
+"""Trained networks behind one interface: live models, their frozen copies, and their files."""
