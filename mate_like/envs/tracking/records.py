@@ -1,8 +1,10 @@
-"""The constants of the game, and the records that hold its state."""
+"""The constants of the game, the records that hold its state, and the layout of observations."""
+
+from enum import Enum
 
 import numpy as np
 
-from mate_like.kernels.jit import record
+from mate_like.kernels.jit import inline, record
 
 TERRAIN_SIZE = 1000.0  # half the terrain's width
 WAREHOUSE_RADIUS = 75.0  # half a warehouse's width
@@ -113,15 +115,61 @@ OUTCOME = record(
 # read. Its `sights` has the same columns, and a row for each target and then each camera.
 Counts = tuple[int, int, int]  # cameras, targets, obstacles
 
-# Sizes of the blocks of an observation. Those of other entities end with a flag.
-HEADER = 13
-CAMERA_PRIVATE, TARGET_PRIVATE = 9, 14
-CAMERA_BLOCK, TARGET_BLOCK, OBSTACLE_BLOCK = 7, 5, 4
 
-# Places in the header, and in a camera's or a target's block.
-NUM_CAMERAS, NUM_TARGETS, NUM_OBSTACLES, INDEX, CENTRES = range(5)
-X, Y = 0, 1
-RADIUS, SIGHT_X, SIGHT_Y, VIEWING_ANGLE, MAX_SIGHT_RANGE, ROTATION_STEP, ZOOMING_STEP = range(2, 9)
-SIGHT_RANGE, IS_LOADED, STEP_SIZE, CAPACITY, GOAL_BITS = range(2, 7)
-EMPTY_BITS = GOAL_BITS + NUM_WAREHOUSES
-FLAG = -1
+class Unit(Enum):
+    """A kind of value, with its usual range."""
+
+    POSITION = "position", -2000, 2000
+    SIGHT = "component of a sight range", -2000, 2000
+    RADIUS = "radius", 0, 1000
+    LENGTH = "length", 0, 2000
+    ANGLE = "angle", 0, 180
+    CAPACITY = "capacity", 1, 2
+    FLAG = "flag", 0, 1
+    WEIGHT = "weight", 0, 2
+    COUNT = "count", 0, 2048
+    AMOUNT = "amount", 0, np.inf
+
+    def __init__(self, _: str, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+
+def _add(block: list[Unit], unit: Unit, count: int = 1) -> int:
+    """Append values to a block, and return the place of the first."""
+    block += [unit] * count
+    return len(block) - count
+
+
+HEADER_UNITS: list[Unit] = []
+NUM_CAMERAS, NUM_TARGETS, NUM_OBSTACLES, INDEX = (_add(HEADER_UNITS, Unit.COUNT) for _ in range(4))
+CENTRES = _add(HEADER_UNITS, Unit.POSITION, 2 * NUM_WAREHOUSES)
+HALF_WIDTH = _add(HEADER_UNITS, Unit.RADIUS)  # of a warehouse
+
+# What others see of an entity. A flag follows it in their observations.
+X, Y, FLAG = 0, 1, -1
+_camera, _target = [Unit.POSITION] * 2, [Unit.POSITION] * 2
+RADIUS = _add(_camera, Unit.RADIUS)
+SIGHT_X, SIGHT_Y = _add(_camera, Unit.SIGHT), _add(_camera, Unit.SIGHT)
+VIEWING_ANGLE = _add(_camera, Unit.ANGLE)
+SIGHT_RANGE, IS_LOADED = _add(_target, Unit.LENGTH), _add(_target, Unit.FLAG)
+PUBLIC = {"camera": _camera.copy(), "target": _target.copy(), "obstacle": _camera[: RADIUS + 1]}
+
+# What an agent also knows of itself.
+MAX_SIGHT_RANGE = _add(_camera, Unit.LENGTH)
+ROTATION_STEP, ZOOMING_STEP = _add(_camera, Unit.ANGLE), _add(_camera, Unit.ANGLE)
+STEP_SIZE, CAPACITY = _add(_target, Unit.LENGTH), _add(_target, Unit.CAPACITY)
+GOAL_BITS = _add(_target, Unit.WEIGHT, NUM_WAREHOUSES)
+EMPTY_BITS = _add(_target, Unit.FLAG, NUM_WAREHOUSES)
+PRIVATE = {"camera": _camera, "target": _target}
+
+HEADER, CAMERA_PRIVATE, TARGET_PRIVATE = len(HEADER_UNITS), len(_camera), len(_target)
+CAMERA_BLOCK, TARGET_BLOCK, OBSTACLE_BLOCK = (len(units) + 1 for units in PUBLIC.values())
+
+
+@inline
+def part_starts(is_camera: bool, counts: Counts) -> tuple[int, int, int]:
+    """Where the cameras, targets and obstacles start. Opponents come first and teammates last."""
+    opponents = HEADER + (CAMERA_PRIVATE if is_camera else TARGET_PRIVATE)
+    obstacles = opponents + (TARGET_BLOCK * counts[1] if is_camera else CAMERA_BLOCK * counts[0])
+    teammates = obstacles + OBSTACLE_BLOCK * counts[2]
+    return (teammates, opponents, obstacles) if is_camera else (opponents, teammates, obstacles)

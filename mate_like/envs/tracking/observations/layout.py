@@ -1,9 +1,7 @@
-"""Which value sits where in an observation or a state, and the range of each."""
+"""The slices and ranges of observations and states, which follow from `records.py`."""
 
 import functools
-import math
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -13,41 +11,12 @@ from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields.state import state_offsets
+from mate_like.envs.tracking.records import PUBLIC as PUBLIC
 from mate_like.envs.tracking.records import Counts
-
-
-class Unit(Enum):
-    """A kind of value, with its usual range."""
-
-    POSITION = "position", -2000, 2000
-    SIGHT = "component of a sight range", -2000, 2000
-    RADIUS = "radius", 0, 1000
-    LENGTH = "length", 0, 2000
-    ANGLE = "angle", 0, 180
-    CAPACITY = "capacity", 1, 2
-    FLAG = "flag", 0, 1
-    WEIGHT = "weight", 0, 2
-    COUNT = "count", 0, 2048
-    AMOUNT = "amount", 0, math.inf
-
-    def __init__(self, _: str, low: float, high: float) -> None:
-        self.low, self.high = low, high
-
+from mate_like.envs.tracking.records import Unit as Unit
 
 _LEAST_SETTING = 1e-3  # of a scenario's ranges, steps and angles
 _MOST_PAYMENT = 1e13  # above any scenario's, and far from overflowing a sum in float32
-
-_PLACE = [Unit.POSITION, Unit.POSITION]
-_HEADER = [*[Unit.COUNT] * 4, *_PLACE * 4, Unit.RADIUS]
-PUBLIC = {
-    "camera": [*_PLACE, Unit.RADIUS, Unit.SIGHT, Unit.SIGHT, Unit.ANGLE],
-    "target": [*_PLACE, Unit.LENGTH, Unit.FLAG],
-    "obstacle": [*_PLACE, Unit.RADIUS],
-}
-PRIVATE = {
-    "camera": [*PUBLIC["camera"], Unit.LENGTH, Unit.ANGLE, Unit.ANGLE],
-    "target": [*PUBLIC["target"], Unit.LENGTH, Unit.CAPACITY, *[Unit.WEIGHT] * 4, *[Unit.FLAG] * 4],
-}
 
 
 @dataclass(frozen=True)
@@ -69,17 +38,15 @@ class ObservationLayout:
     """The five parts of one team's observation, under MATE's names."""
 
     def __init__(self, team: str, counts: Counts) -> None:
-        number = dict(zip(("camera", "target", "obstacle"), counts, strict=True))
-        opponent = "target" if team == "camera" else "camera"
-        self.units = _HEADER + PRIVATE[team]
-        self.slices = {
-            "preserved_data": slice(0, at.HEADER),
-            "self_state": slice(at.HEADER, len(self.units)),
-        }
+        self.units = at.HEADER_UNITS + at.PRIVATE[team]
         self.indices = [0, at.HEADER, len(self.units)]
-        for part, kind in [("opponent", opponent), ("obstacle", "obstacle"), ("teammate", team)]:
-            start, block = len(self.units), [*PUBLIC[kind], Unit.FLAG]
-            self.units += block * number[kind]
+        self.slices = {"preserved_data": slice(0, at.HEADER)}
+        self.slices["self_state"] = slice(at.HEADER, len(self.units))
+        starts = at.part_starts(team == "camera", counts)
+        for start, count, kind in sorted(zip(starts, counts, PUBLIC, strict=True)):
+            part = {team: "teammate", "obstacle": "obstacle"}.get(kind, "opponent")
+            block = [*PUBLIC[kind], Unit.FLAG]
+            self.units += block * count
             stop = len(self.units)
             self.slices[f"{part}_states_with_mask"] = slice(start, stop)
             self.slices[f"{part}_mask"] = slice(start + len(block) - 1, stop, len(block))
@@ -104,8 +71,9 @@ def counts_in(observation: Any, team: str) -> Counts:
 
 def state_units(counts: Counts) -> list[Unit]:
     cameras, targets, obstacles = counts
-    entities = PRIVATE["camera"] * cameras + PRIVATE["target"] * targets
-    return _HEADER + entities + PUBLIC["obstacle"] * obstacles + [Unit.AMOUNT] * (2 * targets + 16)
+    units = at.HEADER_UNITS + at.PRIVATE["camera"] * cameras + at.PRIVATE["target"] * targets
+    units += PUBLIC["obstacle"] * obstacles
+    return units + [Unit.AMOUNT] * (state_offsets(counts)[-1] - len(units))
 
 
 def split_state(state: Array, counts: Counts) -> dict[str, Array]:

@@ -2,14 +2,6 @@
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.records import (
-    CAMERA_BLOCK,
-    CAMERA_PRIVATE,
-    HEADER,
-    OBSTACLE_BLOCK,
-    TARGET_BLOCK,
-    TARGET_PRIVATE,
-)
 from mate_like.kernels.geometry import bearing, length
 from mate_like.kernels.jit import Record, inline, pasted
 
@@ -18,33 +10,29 @@ from mate_like.kernels.jit import Record, inline, pasted
 SIZES = {"num_cameras": "i2", "num_targets": "i2", "num_obstacles": "i2"}
 
 
+@inline
+def _starts(me: Record, is_camera: bool) -> tuple[int, int, int]:
+    return at.part_starts(is_camera, (me.num_cameras, me.num_targets, me.num_obstacles))
+
+
 @pasted
 def own_state(observation: Array) -> Array:
-    return observation[HEADER:]
-
-
-@pasted
-def target_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
-    start = HEADER + CAMERA_PRIVATE
-    if not is_camera:
-        start = len(observation) - TARGET_BLOCK * me.num_targets
-    return observation[start + TARGET_BLOCK * index :][:TARGET_BLOCK]
+    return observation[at.HEADER :]
 
 
 @pasted
 def camera_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
-    start = HEADER + TARGET_PRIVATE
-    if is_camera:
-        start = len(observation) - CAMERA_BLOCK * me.num_cameras
-    return observation[start + CAMERA_BLOCK * index :][:CAMERA_BLOCK]
+    return observation[_starts(me, is_camera)[0] + at.CAMERA_BLOCK * index :][: at.CAMERA_BLOCK]
+
+
+@pasted
+def target_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
+    return observation[_starts(me, is_camera)[1] + at.TARGET_BLOCK * index :][: at.TARGET_BLOCK]
 
 
 @pasted
 def obstacle_block(me: Record, observation: Array, is_camera: bool, index: int) -> Array:
-    start = HEADER + TARGET_PRIVATE + CAMERA_BLOCK * me.num_cameras
-    if is_camera:
-        start = HEADER + CAMERA_PRIVATE + TARGET_BLOCK * me.num_targets
-    return observation[start + OBSTACLE_BLOCK * index :][:OBSTACLE_BLOCK]
+    return observation[_starts(me, is_camera)[2] + at.OBSTACLE_BLOCK * index :][: at.OBSTACLE_BLOCK]
 
 
 @inline

@@ -6,18 +6,7 @@ An observation copies from it the blocks that the agent sees.
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.records import (
-    CAMERA_BLOCK,
-    CAMERA_PRIVATE,
-    HEADER,
-    NUM_WAREHOUSES,
-    OBSTACLE_BLOCK,
-    TARGET_BLOCK,
-    TARGET_PRIVATE,
-    WAREHOUSE_RADIUS,
-    WAREHOUSES,
-    Counts,
-)
+from mate_like.envs.tracking.records import CAMERA_BLOCK, OBSTACLE_BLOCK, TARGET_BLOCK, Counts
 from mate_like.kernels.jit import Record, inline, pasted
 from mate_like.kernels.simd import copy_or_clear
 
@@ -26,10 +15,10 @@ from mate_like.kernels.simd import copy_or_clear
 def write_header(out: Array, counts: Counts, index: int) -> None:
     out[at.NUM_CAMERAS], out[at.NUM_TARGETS], out[at.NUM_OBSTACLES] = counts
     out[at.INDEX] = index
-    for warehouse in range(NUM_WAREHOUSES):
-        out[at.CENTRES + 2 * warehouse + at.X] = WAREHOUSES[warehouse, at.X]
-        out[at.CENTRES + 2 * warehouse + at.Y] = WAREHOUSES[warehouse, at.Y]
-    out[HEADER - 1] = WAREHOUSE_RADIUS
+    for warehouse in range(at.NUM_WAREHOUSES):
+        out[at.CENTRES + 2 * warehouse + at.X] = at.WAREHOUSES[warehouse, at.X]
+        out[at.CENTRES + 2 * warehouse + at.Y] = at.WAREHOUSES[warehouse, at.Y]
+    out[at.HALF_WIDTH] = at.WAREHOUSE_RADIUS
 
 
 @inline
@@ -65,7 +54,7 @@ def write_target_private(out: Array, target: Record) -> None:
     write_target_public(out, target)
     out[at.STEP_SIZE] = target.step_size
     out[at.CAPACITY] = target.capacity
-    for warehouse in range(NUM_WAREHOUSES):
+    for warehouse in range(at.NUM_WAREHOUSES):
         out[at.GOAL_BITS + warehouse] = target.weight * (target.goal == warehouse)
         out[at.EMPTY_BITS + warehouse] = target.empty_bits[warehouse]
 
@@ -91,16 +80,12 @@ def write_entities(out: Array, is_camera: bool, counts: Counts, public: Array, s
     """Fill in opponents, obstacles and teammates after an agent's private block."""
     num_cameras, num_targets, num_obstacles = counts
     cameras, obstacles = CAMERA_BLOCK * num_cameras, OBSTACLE_BLOCK * num_obstacles
-    targets = TARGET_BLOCK * num_targets
-    first = HEADER + (CAMERA_PRIVATE if is_camera else TARGET_PRIVATE)
-    middle = first + (targets if is_camera else cameras)
-    to_cameras = middle + obstacles if is_camera else first
-    to_targets = first if is_camera else middle + obstacles
+    to_cameras, to_targets, to_obstacles = at.part_starts(is_camera, counts)
 
     _copy_seen(sees[:num_targets], TARGET_BLOCK, public[cameras + obstacles :], out[to_targets:])
     _copy_seen(sees[num_targets:][:num_cameras], CAMERA_BLOCK, public, out[to_cameras:])
     sees = sees[num_targets + num_cameras :][:num_obstacles]
-    _copy_seen(sees, OBSTACLE_BLOCK, public[cameras:], out[middle:])
+    _copy_seen(sees, OBSTACLE_BLOCK, public[cameras:], out[to_obstacles:])
 
 
 @pasted
@@ -119,8 +104,8 @@ def observe_cameras(
     """Rows that are too short for the other entities get the agent's own state alone."""
     for index in range(len(cameras)):
         write_header(out[index], counts, index)
-        write_camera_private(out[index, HEADER:], cameras[index])
-        if out.shape[1] > HEADER + CAMERA_PRIVATE:
+        write_camera_private(out[index, at.HEADER :], cameras[index])
+        if out.shape[1] > at.HEADER + at.CAMERA_PRIVATE:
             write_entities(out[index], True, counts, public, sights[counts[1] + index])
 
 
@@ -130,6 +115,6 @@ def observe_targets(
 ) -> None:
     for index in range(len(targets)):
         write_header(out[index], counts, index)
-        write_target_private(out[index, HEADER:], targets[index])
-        if out.shape[1] > HEADER + TARGET_PRIVATE:
+        write_target_private(out[index, at.HEADER :], targets[index])
+        if out.shape[1] > at.HEADER + at.TARGET_PRIVATE:
             write_entities(out[index], False, counts, public, sights[index])
