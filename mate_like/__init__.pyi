@@ -57,12 +57,60 @@ from .envs.tracking.agents.naive import NaiveCameraAgent as NaiveCameraAgent
 from .envs.tracking.agents.naive import NaiveTargetAgent as NaiveTargetAgent
 from .envs.tracking.agents.random import RandomCameraAgent as RandomCameraAgent
 from .envs.tracking.agents.random import RandomTargetAgent as RandomTargetAgent
+from .envs.tracking.constants import CAMERA_ACTION_DIM as CAMERA_ACTION_DIM
+from .envs.tracking.constants import CAMERA_DEFAULT_ACTION as CAMERA_DEFAULT_ACTION
+from .envs.tracking.constants import CAMERA_STATE_DIM_PRIVATE as CAMERA_STATE_DIM_PRIVATE
+from .envs.tracking.constants import CAMERA_STATE_DIM_PUBLIC as CAMERA_STATE_DIM_PUBLIC
+from .envs.tracking.constants import MAX_CAMERA_VIEWING_ANGLE as MAX_CAMERA_VIEWING_ANGLE
+from .envs.tracking.constants import OBSERVATION_OFFSET as OBSERVATION_OFFSET
+from .envs.tracking.constants import OBSTACLE_STATE_DIM as OBSTACLE_STATE_DIM
+from .envs.tracking.constants import PRESERVED_DIM as PRESERVED_DIM
+from .envs.tracking.constants import TARGET_ACTION_DIM as TARGET_ACTION_DIM
+from .envs.tracking.constants import TARGET_DEFAULT_ACTION as TARGET_DEFAULT_ACTION
+from .envs.tracking.constants import TARGET_RADIUS as TARGET_RADIUS
+from .envs.tracking.constants import TARGET_STATE_DIM_PRIVATE as TARGET_STATE_DIM_PRIVATE
+from .envs.tracking.constants import TARGET_STATE_DIM_PUBLIC as TARGET_STATE_DIM_PUBLIC
+from .envs.tracking.constants import TERRAIN_SPACE as TERRAIN_SPACE
+from .envs.tracking.constants import TERRAIN_WIDTH as TERRAIN_WIDTH
 from .envs.tracking.env import MultiAgentTracking as MultiAgentTracking
 from .envs.tracking.observations.entities import CameraStatePrivate as CameraStatePrivate
 from .envs.tracking.observations.entities import CameraStatePublic as CameraStatePublic
 from .envs.tracking.observations.entities import ObstacleState as ObstacleState
 from .envs.tracking.observations.entities import TargetStatePrivate as TargetStatePrivate
 from .envs.tracking.observations.entities import TargetStatePublic as TargetStatePublic
+from .envs.tracking.observations.functions import (
+    camera_coordinate_mask_of as camera_coordinate_mask_of,
+)
+from .envs.tracking.observations.functions import (
+    camera_observation_indices_of as camera_observation_indices_of,
+)
+from .envs.tracking.observations.functions import (
+    camera_observation_slices_of as camera_observation_slices_of,
+)
+from .envs.tracking.observations.functions import (
+    camera_observation_space_of as camera_observation_space_of,
+)
+from .envs.tracking.observations.functions import convert_coordinates as convert_coordinates
+from .envs.tracking.observations.functions import coordinate_mask_of as coordinate_mask_of
+from .envs.tracking.observations.functions import normalize_angle as normalize_angle
+from .envs.tracking.observations.functions import normalize_observation as normalize_observation
+from .envs.tracking.observations.functions import observation_indices_of as observation_indices_of
+from .envs.tracking.observations.functions import observation_slices_of as observation_slices_of
+from .envs.tracking.observations.functions import observation_space_of as observation_space_of
+from .envs.tracking.observations.functions import rescale_observation as rescale_observation
+from .envs.tracking.observations.functions import split_observation as split_observation
+from .envs.tracking.observations.functions import (
+    target_coordinate_mask_of as target_coordinate_mask_of,
+)
+from .envs.tracking.observations.functions import (
+    target_observation_indices_of as target_observation_indices_of,
+)
+from .envs.tracking.observations.functions import (
+    target_observation_slices_of as target_observation_slices_of,
+)
+from .envs.tracking.observations.functions import (
+    target_observation_space_of as target_observation_space_of,
+)
 from .envs.tracking.records import NUM_WAREHOUSES as NUM_WAREHOUSES
 from .envs.tracking.records import TERRAIN_SIZE as TERRAIN_SIZE
 from .envs.tracking.records import WAREHOUSE_RADIUS as WAREHOUSE_RADIUS

@@ -2,9 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -18,12 +18,20 @@ from mate_like.stack.totals import EpisodeTotals
 from mate_like.wrappers.seats import Spectator
 
 
+@runtime_checkable
+class DerivesResults(Protocol):
+    """A game's environment class that adds figures of its own to an evaluation."""
+
+    def derived_results(self, worlds: Array, results: Mapping[str, Array]) -> dict[str, Array]:
+        """More results for the episodes that have just ended in `worlds`, a row for each."""
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """The results of whole episodes. Each array has a row for each episode.
 
     Attributes:
-        episodes: `length`, `<team>_return` and the game's metrics, by name.
+        episodes: `length`, `<team>_return`, the game's metrics and its derived results, by name.
         seeds: Each episode's own seed, with which `watch` or `reset` plays it again.
         candidates: For each team that a mixture played, which of its candidates did.
     """
@@ -40,11 +48,12 @@ class Evaluation:
         return _plain(self._values(name).mean(axis=0))
 
     def stderr(self, name: str) -> Any:
-        """The standard error of the mean; NaN for one episode."""
+        """The standard error of the mean; NaN for one episode, or if a value is infinite."""
         values = self._values(name)
         if len(values) < 2:
             return _plain(np.full(values.shape[1:], math.nan))
-        return _plain(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
+        with np.errstate(invalid="ignore"):
+            return _plain(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
 
     def interval(self, name: str) -> Any:
         """Half the width of the mean's 95% confidence interval, by Student's t."""
@@ -124,6 +133,7 @@ def play_episodes(
         is_whole = "int" in metric.dtype and metric.summary != "mean"
         results[name] = np.zeros((len(seeds), *metric.shape), np.int64 if is_whole else float)
     totals = EpisodeTotals(summaries, num_worlds)
+    derive = env.core.derived_results if isinstance(env.core, DerivesResults) else None
     candidates: dict[str, Array] = {}
     playing = np.full(num_worlds, -1)  # each world's episode
 
@@ -145,6 +155,11 @@ def play_episodes(
         totals.add(values, frame.steps)
         if len(ended := (frame.over > before).nonzero()[0]):
             outcomes = totals.of(ended, values) | {"length": totals.steps[ended]}
+            if derive is not None:
+                for name, rows in derive(ended, outcomes).items():
+                    outcomes[name] = rows
+                    if name not in results:
+                        results[name] = np.zeros((len(seeds), *rows.shape[1:]), rows.dtype)
             for name, column in results.items():
                 column[playing[ended]] = outcomes[name]
             finished += len(ended)

@@ -190,11 +190,17 @@ def json_object(option: str, text: str) -> dict[str, Any]:
 
 
 def _as_json(result: "Evaluation") -> str:
+    import numpy as np
+
     summary = {
-        name: {key: None if math.isnan(value) else value for key, value in figures.items()}
+        name: {key: value if math.isfinite(value) else None for key, value in figures.items()}
         for name, figures in result.summary().items()
     }
-    episodes = {name: values.tolist() for name, values in result.episodes.items()}
+    episodes = {}
+    for name, values in result.episodes.items():
+        entries = values.astype(object)
+        entries[~np.isfinite(values)] = None  # JSON has no NaN and no infinity
+        episodes[name] = entries.tolist()
     candidates = {team: chosen.tolist() for team, chosen in result.candidates.items()}
     seeds = result.seeds.tolist()
     return json.dumps(

@@ -1,14 +1,15 @@
 """The tracking game's base environment, with MATE's attributes."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import read_only
+from mate_like.core.arrays import Array, read_only
 from mate_like.core.config import merge
 from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame
 from mate_like.core.frozen import frozen
 from mate_like.core.samplers import Sampler
 from mate_like.core.simulator import Simulator
@@ -18,8 +19,16 @@ from mate_like.envs.tracking.agents.names import AGENTS
 from mate_like.envs.tracking.fields.table import METRICS
 from mate_like.envs.tracking.observations import entities
 from mate_like.envs.tracking.observations.layout import counts_in, observation_layout, split_state
-from mate_like.envs.tracking.records import NUM_WAREHOUSES
-from mate_like.envs.tracking.scenarios.description import counts_of
+from mate_like.envs.tracking.records import (
+    CAPACITY,
+    EMPTY_BITS,
+    GOAL_BITS,
+    NUM_WAREHOUSES,
+    TERRAIN_SIZE,
+    WAREHOUSES,
+    Unit,
+)
+from mate_like.envs.tracking.scenarios.description import counts_of, finite_state_space
 from mate_like.envs.tracking.scenarios.presets import DEFAULT
 from mate_like.envs.tracking.scenarios.schema import (
     Scenario,
@@ -27,18 +36,39 @@ from mate_like.envs.tracking.scenarios.schema import (
     places_targets,
 )
 from mate_like.envs.tracking.simulator import TrackingSimulator
+from mate_like.envs.tracking.traffic import count_mail, count_messages
+from mate_like.stack.layer import Restart
+from mate_like.stack.mail import Mail
+
+PerWorld: TypeAlias = Any  # a number, or in a batch an array with one for each world
 
 
-def _field(name: str) -> Any:
+def _field(name: str) -> property:
     return property(lambda env: read_only(env.read(name)))
 
 
-def _state_part(name: str) -> Any:
+def _state_part(name: str) -> property:
     return property(lambda env: read_only(split_state(env.state(), env.counts)[name]))
 
 
-def _parameter(name: str) -> Any:
+def _target_values(place: int | slice) -> property:
+    def values(env: "MultiAgentTracking") -> Array:
+        targets = split_state(env.state(), env.counts)["target_states"]
+        return cast(Array, read_only(targets[..., place].astype(np.int64)))
+
+    return property(values)
+
+
+def _parameter(name: str) -> property:
     return property(lambda env: env.parameter(name))
+
+
+def _edges(team: int, total: bool) -> property:
+    return property(lambda env: env._shown(env._count_edges(team, total)))
+
+
+def _unit_freight(step_size: PerWorld) -> PerWorld:
+    return np.ceil(2 * TERRAIN_SIZE / step_size)
 
 
 class MultiAgentTracking(GameEnv):
@@ -48,7 +78,37 @@ class MultiAgentTracking(GameEnv):
     Observations: what each agent sees, `(cameras, 22 + 5T + 4O + 7C)` and `(targets, 27 + ...)`.
     Rewards: one for each team, adding up to zero.
     End: terminated when all cargo is delivered, truncated after `max_episode_steps`.
-    Arguments: `config` is a preset's name, a path or a mapping, and any scenario key overrides it.
+
+    Args:
+        config: A preset's name, a path or a mapping.
+        preset: The scenario without `config`, and the one that a partial mapping amends.
+        options: Keys of the scenario, which override `config`, and the options of every game,
+            such as `simulator`, `render_mode` and `randomize`.
+
+    Attributes:
+        cameras, targets, obstacles: Each entity's values by name.
+        state_space: Finite bounds of `state()`, for the scenario and all samplers given so far.
+            A state or parameters in the options of one `reset` can pass them.
+        episode_step, num_delivered_cargoes: Counted from the episode's start.
+        coverage_rate, real_coverage_rate, mean_transport_rate: As in the last `info`.
+        camera_target_view_mask: `(cameras, targets)`, and likewise for each team and kind.
+        tracked_bits, target_dones: Whether each target is seen, and whether it has just delivered.
+        target_goals, target_goal_bits: Its destination or -1, and the units that it carries to
+            each warehouse.
+        target_capacities, freights, bounties: What it can carry, and what its load pays.
+        target_warehouse_distances: `(targets, 4)`, to the warehouses' centres.
+        remaining_cargoes, awaiting_cargo_counts: Units in stock by source and destination, and
+            undelivered units by destination.
+        camera_communication_edges: `(sender, recipient)` counts of the messages delivered since
+            the last step. `camera_total_communication_edges` has the episode's earlier ones.
+            The targets have both too.
+        target_step_size: The episode's value, and likewise for each parameter.
+
+        All are read-only. In a batch they have a leading world axis, except for those that follow
+        from parameters which do not vary. Those that describe an episode need a `reset` first.
+
+    Raises:
+        ConfigError: The scenario or an option cannot work.
     """
 
     SIMULATOR = TrackingSimulator
@@ -109,14 +169,148 @@ class MultiAgentTracking(GameEnv):
                 setattr(self, name, frozen(value))
         self.camera_observation_dim = observation_layout("camera", self.counts).size
         self.target_observation_dim = observation_layout("target", self.counts).size
+        self.state_space = self._finite_state_space()
+        self.traffic = {  # by team, the messages delivered in this episode
+            index: np.zeros((self.num_worlds, team.size, team.size), np.int32)
+            for index, team in enumerate(self.game.teams)
+        }
+        self._earlier_fines = np.zeros(self.num_worlds)  # in the states that episodes began from
+
+    def set_parameters(self, parameters: Mapping[str, Any]) -> None:
+        """From now on, give each new episode these numbers, or draws from these samplers.
+
+        Args:
+            parameters: By the names in `game.parameters`. If they make cargo pay more than
+                before, `state_space` widens.
+
+        Raises:
+            ConfigError: A name is unknown, or a value is not allowed.
+        """
+        super().set_parameters(parameters)
+        old, new = cast(spaces.Box, self.state_space), self._finite_state_space()
+        self.state_space = spaces.Box(old.low, np.maximum(old.high, new.high), dtype=np.float64)
+
+    def _finite_state_space(self) -> spaces.Box:
+        freight = _unit_freight(min(self._extremes("target.step_size")))
+        bounty = np.ceil(freight * max(self._extremes("bounty_factor")))
+        most = {
+            "freights": Unit.CAPACITY.high * freight,
+            "bounties": Unit.CAPACITY.high * max(bounty, 1),
+            "remaining_cargoes": self.scenario.num_cargoes_per_target * self.num_targets,
+        }
+        return finite_state_space(cast(spaces.Box, self.game.state_space), self.counts, most)
+
+    def _extremes(self, name: str) -> list[float]:
+        """A parameter's default, and the bounds of its sampler."""
+        allowed = self.game.parameters[name]
+        bounds = self.samplers[name].bounds if name in self.samplers else ()
+        return [allowed.default, *np.clip(bounds, allowed.low, allowed.high)]
+
+    def restart(self, request: Restart) -> Frame:
+        frame, worlds = super().restart(request), request.worlds
+        for counts in self.traffic.values():
+            counts[worlds] = 0
+        from_state = request.options.get("state") is not None
+        self._earlier_fines[worlds] = self._fines_on_board()[worlds] if from_state else 0
+        return frame
+
+    def post(self, mail: Mail) -> None:
+        count_mail(self.traffic[mail.team], mail.worlds, mail.senders, mail.recipients)
+        super().post(mail)
+
+    def _count_edges(self, team: int, total: bool) -> Array:
+        self.check_started()
+        traffic, name = self.traffic[team], self.game.teams[team].name
+        recent = count_messages(self.mailbox.delivered, name, traffic.shape)
+        return traffic - recent if total else recent
+
+    def _shown(self, values: Array) -> PerWorld:
+        """Values with a world axis, as the user gets them."""
+        if self.batched:
+            return read_only(values)
+        return values.item() if values.ndim == 1 else read_only(values[0])
+
+    camera_communication_edges = _edges(0, total=False)
+    target_communication_edges = _edges(1, total=False)
+    camera_total_communication_edges = _edges(0, total=True)
+    target_total_communication_edges = _edges(1, total=True)
 
     @property
-    def num_high_capacity_targets(self) -> Any:
+    def communication_edges(self) -> tuple[Any, ...]:
+        """The cameras' and the targets' edges since the last step; in a batch, a pair by world."""
+        pair = self.camera_communication_edges, self.target_communication_edges
+        return tuple(zip(*pair, strict=True)) if self.batched else pair
+
+    @property
+    def freight_scale(self) -> PerWorld:
+        """The freight of one unit of cargo."""
+        return _unit_freight(self.target_step_size)
+
+    @property
+    def bounty_scale(self) -> PerWorld:
+        """The bounty of one unit of cargo, before any fine."""
+        return np.ceil(self.freight_scale * self.bounty_factor)
+
+    @property
+    def reward_scale(self) -> PerWorld:
+        """What one unit of cargo pays if it is never seen."""
+        return self.freight_scale + self.bounty_scale
+
+    @property
+    def max_target_team_episode_reward(self) -> PerWorld:
+        """The targets' return if they deliver all of the scenario's cargo unseen."""
+        return self.reward_scale * self.scenario.num_cargoes_per_target * self.num_targets
+
+    # The returns follow from fields that every server has, so a step does nothing for them.
+
+    @property
+    def delayed_target_team_episode_reward(self) -> PerWorld:
+        """The sum of the targets' sparse rewards so far, whatever the `reward_type`."""
+        return self._shown(self._sparse_returns())
+
+    @property
+    def target_team_episode_reward(self) -> PerWorld:
+        """The sum of the targets' dense rewards so far, whatever the `reward_type`."""
+        return self._shown(self._sparse_returns() - self._fines_on_board() + self._earlier_fines)
+
+    def _sparse_returns(self) -> Array:
+        full_payment = self.reward_scale * self.num_delivered_cargoes
+        returns = np.atleast_1d(self.mean_transport_rate * full_payment)
+        return returns.round(6)  # without the error of the rate's division
+
+    def _fines_on_board(self) -> Array:
+        """By world, the bounty that the cargo being carried has lost."""
+        parts = split_state(np.atleast_2d(self.state()), self.counts)
+        units = parts["target_states"][..., GOAL_BITS:EMPTY_BITS].sum(axis=(1, 2))
+        return np.asarray(units * self.bounty_scale - parts["bounties"].sum(axis=1))
+
+    def derived_results(self, worlds: Array, results: Mapping[str, Array]) -> dict[str, Array]:
+        """What `evaluate` adds to the results of episodes that have just ended.
+
+        Args:
+            worlds: Where they were played.
+            results: Their lengths, returns and metrics, with a row for each of `worlds`.
+
+        Returns:
+            `normalized_target_return`, and `steps_per_cargo`, which is infinite if none arrived.
+        """
+        best = np.broadcast_to(self.max_target_team_episode_reward, self.num_worlds)[worlds]
+        delivered = results["num_delivered_cargoes"]
+        steps_per_cargo = results["length"] / np.maximum(delivered, 1)
+        return {
+            "normalized_target_return": results["target_return"] / best,
+            "steps_per_cargo": np.where(delivered > 0, steps_per_cargo, np.inf),
+        }
+
+    @property
+    def num_high_capacity_targets(self) -> PerWorld:
+        """How many targets can carry two units."""
         count = np.floor(self.num_targets * self.high_capacity_target_split).astype(int)
         return count if count.ndim else int(count)
 
     @property
-    def num_low_capacity_targets(self) -> Any:
+    def num_low_capacity_targets(self) -> PerWorld:
+        """How many targets can carry only one unit."""
         return self.num_targets - self.num_high_capacity_targets
 
     bounty_factor = _parameter("bounty_factor")
@@ -144,23 +338,32 @@ class MultiAgentTracking(GameEnv):
     target_dones = _field("target.individual_done")
     awaiting_cargo_counts = _field("awaiting_cargo_counts")
     target_goals = _field("target.goal")
-    target_warehouse_distances = _field("target.warehouse_distances")
+    target_capacities = _target_values(CAPACITY)
+    target_goal_bits = _target_values(slice(GOAL_BITS, EMPTY_BITS))
     obstacle_states = _state_part("obstacle_states")
     freights = _state_part("freights")
     bounties = _state_part("bounties")
     remaining_cargoes = _state_part("remaining_cargoes")
 
     @property
+    def target_warehouse_distances(self) -> Array:
+        """From each target to the centre of each warehouse."""
+        offsets = self.read("target.location")[..., None, :] - WAREHOUSES
+        return cast(Array, read_only(np.linalg.norm(offsets, axis=-1)))
+
+    @property
     def cameras(self) -> tuple[Any, ...]:
-        """The cameras as they are now; in a batch, a tuple of them for each world."""
+        """Each camera's `CameraStatePrivate` now; in a batch, a tuple of them for each world."""
         return self._entities("camera_states", entities.CameraStatePrivate)
 
     @property
     def targets(self) -> tuple[Any, ...]:
+        """Each target's `TargetStatePrivate` now; in a batch, a tuple of them for each world."""
         return self._entities("target_states", entities.TargetStatePrivate)
 
     @property
     def obstacles(self) -> tuple[Any, ...]:
+        """Each obstacle's `ObstacleState`; in a batch, a tuple of them for each world."""
         return self._entities("obstacle_states", entities.ObstacleState)
 
     def _entities(self, part: str, kind: type[entities.EntityState]) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """The `GameSpec` of a scenario."""
 
 import operator
+from collections.abc import Mapping
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +13,7 @@ from mate_like.envs.tracking.observations.layout import (
     Ranges,
     Unit,
     observation_layout,
+    split_state,
     state_units,
 )
 from mate_like.envs.tracking.records import Counts
@@ -47,6 +49,16 @@ def describe(scenario: Scenario) -> GameSpec:
         render_fps=30,
         shuffles_agents=scenario.shuffle_entities,
     )
+
+
+def finite_state_space(space: spaces.Box, counts: Counts, most: Mapping[str, float]) -> spaces.Box:
+    """The state's `space`, with the `most` of each part that has no upper bound there."""
+    low, high = space.low.copy(), space.high.copy()
+    high[: at.CENTRES] = max(counts)
+    low[[unit is Unit.FLAG for unit in state_units(counts)]] = -1  # rescaling keeps them 0 or 1
+    for name, value in most.items():
+        split_state(high, counts)[name][:] = value
+    return spaces.Box(low, high, dtype=np.float64)
 
 
 def _allowed(name: str, ranges: Ranges) -> tuple[float, float]:

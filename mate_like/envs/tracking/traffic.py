@@ -1,0 +1,23 @@
+"""Counts of messages, as `(worlds, sender, recipient)`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mate_like.core.arrays import Array
+from mate_like.core.message import Message
+from mate_like.kernels.jit import kernel
+
+
+@kernel
+def count_mail(counts: Array, worlds: Array, senders: Array, recipients: Array) -> None:
+    for row in range(len(worlds)):
+        counts[worlds[row], senders[row], recipients[row]] += 1
+
+
+def count_messages(messages: Iterable[Message], team: str, shape: tuple[int, ...]) -> Array:
+    counts = np.zeros(shape, np.int64)
+    for message in messages:
+        if message.team == team:
+            counts[message.world, message.sender, message.recipient] += 1
+    return counts
