@@ -147,7 +147,7 @@ def watch(
     if steps is not None:
         whole_number("steps", steps, 0)
     with contextlib.closing(spectate(id, agents, {**options, "render_mode": "rgb_array"})) as seat:
-        frame = seat.begin(seat.core.request(seed, None))
+        frame = seat.begin_episodes(seat.core.request(seed, None))
         for step in itertools.count():
             yield seat.picture(0)
             if step == steps or frame.over[0]:

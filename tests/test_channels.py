@@ -8,7 +8,7 @@ from test_seats import in_python
 import mate_like as mate
 from mate_like import Message, Team
 from mate_like import WrapperSpec as Spec
-from mate_like.agents.compiled import CompiledCrew
+from mate_like.agents.compiled import ScriptPolicy
 
 STILL = np.zeros((4, 2)), np.zeros((8, 2))
 DROPOUT = Spec(mate.RandomMessageDropout, 0.4)
@@ -122,7 +122,7 @@ def test_compiled_teams_feel_a_channel_as_python_agents_do(kind, channel):
         return env
 
     compiled = play(kind(), channel)
-    assert [type(crew) for crew in compiled.crews.values()] == [CompiledCrew]
+    assert [type(bench.crew.policy) for bench in compiled.benches.values()] == [ScriptPolicy]
     assert_same(compiled.state(), play(in_python(kind)(), channel).state())
     assert np.any(compiled.state() != play(kind(), []).state())
 

@@ -174,3 +174,20 @@ def test_evaluate_gives_mates_two_figures(simulator):
 def test_steps_per_cargo_are_null_without_a_delivery():
     done = run_cli("evaluate", "--episodes", 2, "--options", '{"max_episode_steps": 2}', "--json")
     assert json.loads(done.stdout)["episodes"]["steps_per_cargo"] == [None, None]
+
+
+@pytest.mark.parametrize("seat", [mate.MultiCamera, mate.MultiTarget, mate.SingleCamera])
+def test_edges_count_scripted_agents_messages_with_or_without_a_channel(seat):
+    totals = []
+    for channel in ([], [mate.WrapperSpec(mate.MessageFilter, lambda env, message: True)]):
+        env = mate.make(wrappers=[*channel, seat], **QUICK)
+        env.reset(seed=0)
+        for _ in range(150):
+            env.step(np.zeros(env.action_space.shape))
+        totals.append([env.camera_total_communication_edges, env.target_total_communication_edges])
+    assert_same(*totals)
+    assert any(edges.any() for edges in totals[0])
+
+
+def test_pettingzoo_has_the_finite_state_space():
+    assert mate.parallel_env().state_space.is_bounded()

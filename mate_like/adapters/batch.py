@@ -21,10 +21,10 @@ class Batch:
         self.core = self.top.core
 
     def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> Frame:
-        return self.top.begin(self.core.request(seed, options), self.wanted)
+        return self.top.begin_episodes(self.core.request(seed, options), self.wanted)
 
     def restart(self, worlds: Array, seeds: Sequence[int | None] | None = None) -> Frame:
-        return self.top.begin(Restart(worlds, seeds), self.wanted)
+        return self.top.begin_episodes(Restart(worlds, seeds), self.wanted)
 
     def step(self, action: Any, paused: Array | None = None) -> Frame:
         """`paused` marks worlds that sit this step out, which needs `top.can_pause`."""

@@ -69,7 +69,7 @@ def record_demo(
 
     def steps() -> Iterator[pb.DemoStep]:
         for seed in seeds:
-            frame = seat.begin(seat.core.request(seed, None))
+            frame = seat.begin_episodes(seat.core.request(seed, None))
             while not (record := recorder.latest).done:
                 frame = seat.advance([None] * len(frame.teams))
                 yield pb.DemoStep(record=record, action=recorder.answer)

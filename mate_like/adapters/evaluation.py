@@ -139,7 +139,7 @@ def play_episodes(
 
     def begin(worlds: Array, first: int) -> None:
         playing[worlds] = episodes = np.arange(first, first + len(worlds))
-        env.begin(Restart(worlds, seeds[episodes].tolist()))
+        env.begin_episodes(Restart(worlds, seeds[episodes].tolist()))
         totals.clear(worlds)
         for team, chosen in env.candidates.items():
             candidates.setdefault(team, np.zeros(len(seeds), np.int64))[episodes] = chosen[worlds]

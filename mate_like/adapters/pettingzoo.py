@@ -45,7 +45,7 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
         )
         self.metadata = {**env.metadata, "name": view.game.name, "is_parallelizable": True}
         self.render_mode = env.render_mode
-        self.state_space = view.game.state_space
+        self.state_space = self.batch.core.state_space
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]

@@ -78,7 +78,7 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         result = self.observation_spec.zero().update(self.full_done_spec.zero())
         if len(worlds):  # TorchRL keeps the other worlds' rows
             request = Restart(worlds.numpy(), None, options)
-            result[worlds] = self._show(self.batch.top.begin(request, self.batch.wanted), False)
+            result[worlds] = self._show(self.batch.top.begin_episodes(request, self.batch.wanted), False)
         return result
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:

@@ -84,7 +84,7 @@ class Behind(Policy):
         self.totals = {n: EpisodeTotals(view.summaries, worlds) for n in periods if self.reads_info}
 
     def _stack(self, top: Any, below_seat: Sequence[Any]) -> Any:
-        """Build the recipe on a stand, without the wrappers that the seat's own game has applied."""
+        """Build the recipe on a stand, without the wrappers that lie below the seat already."""
         applied = [(type(w), w.present_arguments()) for w in below_seat if _acts_on_scripted(w)]
         self.stages: list[_Stage] = []
         for carried in self.recipe:

@@ -18,6 +18,7 @@ from mate_like.stack.turn import Turn
 
 _FLOAT32 = np.dtype(np.float32)
 _NO_ACTIONS = np.empty((0, 0, 0), np.float32)
+_NO_TRAFFIC = np.empty((0, 0, 0), np.int32)
 
 
 class Shapes(NamedTuple):
@@ -78,6 +79,8 @@ class ScriptPolicy(Policy):
         self.contents = np.zeros((2, worlds, size, width), np.float32)
         self.addressed = np.zeros((2, worlds, size, shapes.teammates if width else 0), np.uint8)
         self.action_shape = worlds, size, shapes.action
+        counts = {} if place.env is None else place.env.core.traffic
+        self.traffic = counts.get(place.team.index, _NO_TRAFFIC)
         self.has_observed = False  # in the step under way
 
     def talks(self) -> bool:
@@ -127,7 +130,7 @@ class ScriptPolicy(Policy):
     def _run(self, turn: Turn, phases: int, actions: Array) -> int:
         """Returns the number of messages that are left to send."""
         memory = turn.memory
-        arrays = memory["me"], memory["notes"], self.contents, self.addressed
+        arrays = memory["me"], memory["notes"], self.contents, self.addressed, self.traffic
         arguments = phases, turn.resting, turn.observations, actions, *arrays
         # Each set of phases has a splitter of its own, since their costs differ.
         unsent: int = turn.store.splitters[phases].run(self.script.run, len(turn.worlds), arguments)

@@ -50,7 +50,7 @@ class PolicyHooks(Batched):
         """Optional: called on a copy of the policy for each seat. It may set `self.memory`."""
 
     def reply(self, turn: Turn) -> Tree:
-        """Optional: a second round, like `speak`. `turn.inbox` has the first, and then `act` this."""
+        """Optional: a second round, like `speak`. It hears the first, and `act` hears this."""
 
     def act(self, turn: Turn) -> Tree:
         """Return the team's `(worlds, agents, ...)` actions."""

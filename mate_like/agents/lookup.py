@@ -13,7 +13,7 @@ from mate_like.core.errors import ConfigError, did_you_mean
 
 
 def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: Any) -> AgentBase:
-    """`agent` is an agent or a policy, its class, a name in `built_in`, a file or `module:Class`."""
+    """`agent` is an agent, a policy, its class, a name in `built_in`, a file or `module:Class`."""
     names = {"random": "mate_like.agents.random:RandomAgent", **built_in}
     if isinstance(agent, str) and (
         agent.lower() in names or (":" in agent and not os.path.exists(agent))

@@ -16,7 +16,7 @@ from mate_like.stack.turn import Turn
 
 
 class NetworkPolicy(Policy):
-    """One forward pass for all agents that have a decision due. A `joint` one has a row per team."""
+    """One forward pass for all agents whose turn it is. A `joint` one has a row per team."""
 
     name_in_errors = "policy"
 
@@ -63,7 +63,7 @@ class NetworkPolicy(Policy):
         observations, memory = map_tree(rows, turn.observations), map_tree(rows, turn.memory)
         keys, masks = (None if each is None else rows(each) for each in (keys, masks))
         chosen = self.network(observations, self.space, keys, self.threads, memory, masks)
-        given = (shape[0] * shape[1] if idle is None else np.count_nonzero(~idle),)
+        given = (shape[0] * shape[1] if idle is None else int(np.count_nonzero(~idle)),)
         reader = ActionReader(
             f"{turn.team.name} policy", self.space, given, shape if idle is None else given
         )

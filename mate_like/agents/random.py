@@ -37,7 +37,7 @@ def _sample(turn: Turn, space: Space) -> Array:
     scores = (1 - turn.random(sizes.sum())) * turn.info.get("action_mask", 1)
     choices = [branch.argmax(axis=-1) for branch in np.split(scores, sizes.cumsum()[:-1], axis=-1)]
     return np.asarray(
-        np.stack(choices, axis=-1).reshape(*scores.shape[:2], *space.shape) + space.start
+        np.stack(choices, axis=-1).reshape(*scores.shape[:2], *(space.shape or ())) + space.start
     )
 
 

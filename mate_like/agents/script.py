@@ -68,6 +68,7 @@ def compile_script(
         all_notes: Array,
         all_contents: Array,
         all_addressed: Array,
+        traffic: Array,
     ) -> int:
         """Returns how many messages it left marked in `all_addressed` for others to deliver."""
         undelivered = 0
@@ -106,6 +107,8 @@ def compile_script(
                             undelivered += 1
                             continue
                         addressed[sender, own] = False
+                        if len(traffic):  # mail that is posted is counted on arrival
+                            traffic[world, sender, own] += 1
                         me, content = team[own], contents[sender]
                         if is_response:
                             receive_response(me, notes[own], seen[own], sender, content)

@@ -97,6 +97,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.check_samplers(self.samplers)
         self.endings = Endings(game, self.num_worlds, self.done_condition)
         self.mailbox = Mailbox()
+        self.traffic: dict[int, Array] = {}  # by team, if the game counts delivered messages
         self.radios: dict[int, Radio] = {}  # by team, for `exchange`
         self.wanted: Wanted = frozenset()
         self.served: list[Layer] = []

@@ -143,7 +143,7 @@ class Layer(metaclass=SeenThroughWrappers):
             setattr(self, f"{prefix}_{kind}", space)
             setattr(self, f"{prefix}_joint_{kind}", joint_space(space, team.size))
 
-    def begin(self, request: Restart, wanted: Wanted = frozenset()) -> Frame:
+    def begin_episodes(self, request: Restart, wanted: Wanted = frozenset()) -> Frame:
         """Restart as the top of the stack, which decides what the simulator computes."""
         self.refresh()
         everywhere = len(request.worlds) == self.core.num_worlds
@@ -197,9 +197,9 @@ class Layer(metaclass=SeenThroughWrappers):
             ConfigError: The seed or an option cannot be used.
         """
         if self.passage is None or self.passage.request is None:
-            frame = self.begin(self.core.request(seed, options))
+            frame = self.begin_episodes(self.core.request(seed, options))
         else:
-            frame = self.begin(self.passage.request, self.passage.wanted)
+            frame = self.begin_episodes(self.passage.request, self.passage.wanted)
         observation, _, _, _, info = self._show(frame)
         return observation, info
 

@@ -53,16 +53,14 @@ class Mail:
     def select(self, chosen: Array) -> "Mail":
         """Those of the messages that `chosen` marks and that are still kept."""
         places = np.flatnonzero(chosen & self.kept)
-        columns = (self.worlds, self.senders, self.recipients, self.rows, self.kept)
-        return Mail(
-            self.team,
-            self.is_response,
-            *(column[places] for column in columns),
-            self.contents,
-            self.deliver,
-            self.parts,
-            self.broadcasting,
-        )  # type: ignore[misc, arg-type]
+        return replace(
+            self,
+            worlds=self.worlds[places],
+            senders=self.senders[places],
+            recipients=self.recipients[places],
+            rows=self.rows[places],
+            kept=self.kept[places],
+        )
 
     def without(self, worlds: Array) -> "Mail":
         return self.select(~np.isin(self.worlds, worlds))

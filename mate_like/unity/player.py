@@ -134,7 +134,7 @@ class _Game:
     def _begin(self, output: pb.Output, request: Restart) -> None:
         for playing in self.playing:
             playing[request.worlds] = True
-        self._report(output, self.env.begin(request), request.worlds)
+        self._report(output, self.env.begin_episodes(request), request.worlds)
 
     def _report(self, output: pb.Output, frame: Frame, worlds: Array) -> None:
         for writer, playing, deciding in zip(

@@ -215,7 +215,7 @@ class MultiAgentTracking(GameEnv):
         return frame
 
     def post(self, mail: Mail) -> None:
-        count_mail(self.traffic[mail.team], mail.worlds, mail.senders, mail.recipients)
+        count_mail(self.traffic[mail.team], mail.worlds, mail.senders, mail.recipients, mail.kept)
         super().post(mail)
 
     def _count_edges(self, team: int, total: bool) -> Array:

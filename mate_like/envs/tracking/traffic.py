@@ -10,9 +10,11 @@ from mate_like.kernels.jit import kernel
 
 
 @kernel
-def count_mail(counts: Array, worlds: Array, senders: Array, recipients: Array) -> None:
+def count_mail(
+    counts: Array, worlds: Array, senders: Array, recipients: Array, kept: Array
+) -> None:
     for row in range(len(worlds)):
-        counts[worlds[row], senders[row], recipients[row]] += 1
+        counts[worlds[row], senders[row], recipients[row]] += kept[row]
 
 
 def count_messages(messages: Iterable[Message], team: str, shape: tuple[int, ...]) -> Array:
