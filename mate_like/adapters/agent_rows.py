@@ -71,6 +71,10 @@ class AgentRows(Controls, VectorWrapper):
         )
         return self._rows(observation), reward, terminated, truncated, self._info(info)
 
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+        """Send each row's numbers to its team. Returns `(rows, sender, ...)`, and what arrived."""
+        return self.batch.exchange_rows(contents, team)
+
     def _joint(self, actions: Any) -> Array:
         shape = np.shape(actions)
         if shape[:1] != (self.num_envs,):

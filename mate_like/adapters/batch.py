@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mate_like.core.arrays import Array, take
-from mate_like.core.errors import ConfigError
+from mate_like.core.errors import ConfigError, MessageError
 from mate_like.core.frame import Frame
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
@@ -44,14 +44,23 @@ class Batch:
     def refuse_finished_agents(self, library: str) -> None:
         """For adapters with a row for each agent, which have no way to leave a row out."""
         view, (team,) = self.top.view, self.top.view.teams
-        ends_apart = view.game.teams[team.index].individual_ends and not view.game.endless
-        several = view.seat != "agent" and team.size > 1
-        if ends_apart and several and self.core.done_condition == "all":
+        ends_apart = team.ends_apart and not view.game.endless
+        if ends_apart and team.rows > 1 and self.core.done_condition == "all":
             raise ConfigError(
                 f"Under done_condition='all' a finished {team.name} waits for the others, and "
                 f"{library} would learn from its idle row. Use done_condition='any', a seat for "
                 "one agent (such as Racetrack-v0 with opponent=), parallel_env or make_torchrl."
             )
+
+    def exchange_rows(self, contents: Any, team: str | None) -> tuple[Array, Array]:
+        """`exchange` for adapters that have a row for each agent of each world."""
+        rows, shape = np.asarray(contents), (self.core.num_worlds, self.top.view.teams[0].rows)
+        if rows.shape[:1] != (shape[0] * shape[1],):
+            raise MessageError(
+                f"Expected contents for {shape[0] * shape[1]} rows, got {rows.shape}."
+            )
+        inbox, arrived = self.top.exchange(rows.reshape(*shape, *rows.shape[1:]), team)
+        return inbox.reshape(len(rows), *inbox.shape[2:]), arrived.reshape(len(rows), -1)
 
     # The worlds are one environment, which these show as many.
 
@@ -100,6 +109,17 @@ class Controls:
     def load_config(self, config: Any = None, **overrides: Any) -> None:
         """Switch to another scenario with the same spaces. A `reset` must follow."""
         self.batch.top.load_config(config, **overrides)
+
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[Any, Any]:
+        """Send `(worlds, agents, ...)` numbers from each agent to its team, through the channel.
+
+        Returns:
+            `inbox`, as `(worlds, recipient, sender, ...)`, and the flags `arrived`.
+
+        Raises:
+            MessageError: The contents have another shape, or `team` is needed to choose one.
+        """
+        return self.batch.top.exchange(contents, team)
 
     def set_opponent(self, agent: Any) -> None:
         """Seat another opponent: an agent, its name or a file. New episodes meet it."""

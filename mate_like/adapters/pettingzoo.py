@@ -11,7 +11,7 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from mate_like.adapters.batch import Batch, Controls
 from mate_like.core.arrays import Tree, idle_action, map_tree, take
-from mate_like.core.errors import ActionError, ResetNeededError
+from mate_like.core.errors import ActionError, MessageError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.stack.infos import Info, agent_infos, own_extras, sampling_mask
 from mate_like.stack.layer import Env
@@ -33,8 +33,7 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
         self.batch.core.spaces_fixed_by = "PettingZoo"
         self.alone = view.seat == "agent"
         self.teams = [
-            (team, [f"{team.name}_{index}" for index in range(1 if self.alone else team.size)])
-            for team in view.teams
+            (team, [f"{team.name}_{index}" for index in range(team.rows)]) for team in view.teams
         ]
         self.possible_agents = [name for _, names in self.teams for name in names]
         self.agents: list[str] = []
@@ -122,7 +121,7 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
         """Observations, rewards, terminations, truncations and infos, each by agent."""
         part, size = frame.teams[team.index], team.size
         # Only the game can end an agent: a wrapper's done flag may switch off again.
-        ends: Any = part if self.view.game.teams[team.index].individual_ends else frame
+        ends: Any = part if team.ends_apart else frame
         outcome = [
             [values.item()] * size if values.ndim == 1 else values[0].tolist()
             for values in (part.reward, ends.terminated, ends.truncated)
@@ -141,10 +140,36 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
                 info.update(own_extras(extras, None, (index, size)))
         rows = part.observation
         if isinstance(rows, dict):
-            rows = [[take(rows, (0, row)) for row in range(1 if self.alone else size)]]
+            rows = [[take(rows, (0, row)) for row in range(team.rows)]]
         if frame.seat is None:
             return [rows[0], *outcome, infos]
         return [rows[0], *([column[frame.seat.item()]] for column in (*outcome, infos))]
+
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[ByAgent, ByAgent]:
+        """Send numbers, by agent, to each one's team. A team that speaks needs all its agents.
+
+        Returns:
+            By agent, its `(sender, ...)` inbox, and which messages arrived.
+
+        Raises:
+            MessageError: An agent is unknown or missing, or the contents differ in shape.
+        """
+        if not isinstance(contents, Mapping) or contents.keys() - {*self.possible_agents}:
+            raise MessageError(
+                f"Expected a dict of contents for {', '.join(self.possible_agents)}."
+            )
+        speaking = [(view, names) for view, names in self.teams if contents.keys() & {*names}]
+        for view, names in speaking:
+            shapes = {np.shape(contents[name]) if name in contents else None for name in names}
+            if len(shapes) > 1 or team not in (None, view.name):
+                raise MessageError(f"Give contents of one shape for each of {', '.join(names)}.")
+        inboxes: ByAgent = {}
+        arrivals: ByAgent = {}
+        for view, names in speaking:
+            inbox, arrived = self.batch.top.exchange([contents[name] for name in names], view.name)
+            inboxes.update(zip(names, inbox, strict=True))
+            arrivals.update(zip(names, arrived, strict=True))
+        return inboxes, arrivals
 
     def state(self) -> Any:
         return self.batch.core.state()
@@ -251,3 +276,8 @@ class AECAdapter(Controls, OrderEnforcingWrapper):  # type: ignore[misc]
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
         self.unwrapped.max_cycles = steps
+
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[ByAgent, ByAgent]:
+        """As in `parallel_env`."""
+        results: tuple[ByAgent, ByAgent] = self.unwrapped.exchange(contents, team)
+        return results

@@ -12,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from mate_like.adapters.batch import Batch, Controls
-from mate_like.core.arrays import Array, Tree, map_tree, per_agent, take
+from mate_like.core.arrays import Array, Tree, map_tree, take
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ActionError, ConfigError
 from mate_like.core.frame import Frame
@@ -46,9 +46,8 @@ class SB3Adapter(Controls, VecEnv):
         self.batch.refuse_finished_agents("Stable-Baselines3")
         self.batch.core.spaces_fixed_by = "Stable-Baselines3"
         self.own_team = team = view.teams[0]
-        self.own_ends = view.game.teams[team.index].individual_ends
         self.alone = view.seat == "agent"
-        self.shape = self.batch.core.num_worlds, 1 if self.alone else team.size
+        self.shape = self.batch.core.num_worlds, team.rows
         self.lengths = np.zeros(self.shape, np.int64)  # in decisions
         self.started_at = time.time()
         self.next_seeds: list[int] | None = None
@@ -91,10 +90,10 @@ class SB3Adapter(Controls, VecEnv):
         values = {**frame.info, **part.info, _RETURN: part.reward}
         self.totals.add(values, frame.steps)
         self.lengths += 1 if part.acting is None else self._acting(self.latest)
-        rewards = self._own(frame, part.reward).astype(np.float32).ravel()
+        rewards = self.own_team.own(frame, part.reward).astype(np.float32).ravel()
         ended = frame.over
-        if self.own_ends:
-            ended = ended | self._own(frame, part.terminated | part.truncated).all(axis=1)  # type: ignore[operator]
+        if self.own_team.ends_apart:
+            ended = ended | self.own_team.own(frame, part.terminated | part.truncated).all(axis=1)  # type: ignore[operator]
         if np.count_nonzero(ended):
             worlds = ended.nonzero()[0]
             self._report_worlds(frame, worlds, self.totals.of(worlds, values), infos)
@@ -115,12 +114,8 @@ class SB3Adapter(Controls, VecEnv):
         joint = _unflattened(self.own_team.action_space, joint) if self.is_hybrid else joint
         return (joint,) if self.batch.top.view.seat == "everyone" else joint
 
-    def _own(self, frame: Frame, values: Array) -> Array:
-        """`(worlds, rows, ...)` from a team's values."""
-        return per_agent(values, self.shape[1]) if values.ndim == 1 else frame.own_rows(values)
-
     def _acting(self, frame: Frame) -> Array:
-        return self._own(frame, frame.teams[self.own_team.index].acting)  # type: ignore[arg-type]
+        return self.own_team.own(frame, frame.teams[self.own_team.index].acting)  # type: ignore[arg-type]
 
     def _rows(self, frame: Frame) -> Any:
         observation = frame.teams[self.own_team.index].observation
@@ -163,7 +158,7 @@ class SB3Adapter(Controls, VecEnv):
         """Tell of the episode that has ended in one row."""
         part, (world, agent) = frame.teams[self.own_team.index], place
         terminated = frame.terminated[world]
-        if self.own_ends:
+        if self.own_team.ends_apart:
             index = agent if frame.seat is None else frame.seat[world]
             terminated = part.terminated[world, index]  # type: ignore[index]
         seconds = round(time.time() - self.started_at, 6)
@@ -175,6 +170,10 @@ class SB3Adapter(Controls, VecEnv):
             "terminal_observation": map_tree(np.copy, take(part.observation, place)),
             "TimeLimit.truncated": not terminated,
         }
+
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+        """Send each row's numbers to its team. Returns `(rows, sender, ...)`, and what arrived."""
+        return self.batch.exchange_rows(contents, team)
 
     def close(self) -> None:
         self.env.close()
@@ -245,12 +244,12 @@ class EndlessSB3Adapter(SB3Adapter):
         rewards, self.carried = self.carried, np.zeros(self.shape)
         while True:
             part = frame.teams[self.own_team.index]
-            ending = self._own(frame, part.terminated | part.truncated)  # type: ignore[operator]
+            ending = self.own_team.own(frame, part.terminated | part.truncated)  # type: ignore[operator]
             if (ending & dones).any():  # a row can show only one end in each step
                 self.postponed = frame
                 break
             self._settle(frame, ending, infos)
-            earned = self._own(frame, part.reward)
+            earned = self.own_team.own(frame, part.reward)
             rewards += earned * ~dones
             self.carried += earned * dones
             dones |= ending
@@ -272,7 +271,7 @@ class EndlessSB3Adapter(SB3Adapter):
         for name, array in frame.info.items():
             values[name] = array.repeat(self.shape[1], axis=0)
         for name, array in {**part.info, _RETURN: part.reward}.items():
-            own = self._own(frame, array)
+            own = self.own_team.own(frame, array)
             values[name] = own.reshape(self.num_envs, *own.shape[2:])
         self.totals.add(values, frame.steps)
         if len(rows := np.flatnonzero(ending)):

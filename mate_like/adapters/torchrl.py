@@ -38,7 +38,7 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         batch.core.spaces_fixed_by = "TorchRL"
         self.render_mode = env.render_mode
         self.teams = [team for team in self.game_view.teams if team.size]
-        self.ending_apart = [t.name for t in self.teams if game.teams[t.index].individual_ends]
+        self.ending_apart = [t.name for t in self.teams if t.ends_apart]
         self.group_map = {
             team.name: [f"{team.name}_{index}" for index in range(team.size)] for team in self.teams
         }
@@ -65,6 +65,16 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         self.observation_spec, self.action_spec, self.reward_spec = observations, actions, rewards
         self.done_spec = dones
 
+    def exchange(self, contents: Any, team: str | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+        """Send a `(worlds, agents, ...)` tensor through the channel. No gradient passes it.
+
+        Returns:
+            `inbox`, as `(worlds, recipient, sender, ...)`, and the flags `arrived`.
+        """
+        sent = torch.as_tensor(contents)
+        inbox, arrived = self.batch.top.exchange(sent.detach().cpu().numpy(), team)
+        return torch.from_numpy(inbox).to(sent.device), torch.from_numpy(arrived).to(sent.device)
+
     def _set_seed(self, seed: int | None) -> None:
         worlds = self.batch.core.num_worlds
         self.next_seeds = None if seed is None else spread_seeds(seed, worlds, "train").tolist()
@@ -78,7 +88,9 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         result = self.observation_spec.zero().update(self.full_done_spec.zero())
         if len(worlds):  # TorchRL keeps the other worlds' rows
             request = Restart(worlds.numpy(), None, options)
-            result[worlds] = self._show(self.batch.top.begin_episodes(request, self.batch.wanted), False)
+            result[worlds] = self._show(
+                self.batch.top.begin_episodes(request, self.batch.wanted), False
+            )
         return result
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:

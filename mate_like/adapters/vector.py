@@ -74,7 +74,9 @@ class VectorAdapter(Controls, VectorEnv[Any, Any, Any]):
         frame = self._kept or self._look_again()
         if len(worlds):
             seeds = request.seeds and [request.seeds[world] for world in worlds]
-            frame.begin(worlds, self.batch.top.begin_episodes(replace(request, worlds=worlds, seeds=seeds)))
+            frame.begin(
+                worlds, self.batch.top.begin_episodes(replace(request, worlds=worlds, seeds=seeds))
+            )
         return frame
 
     def _look_again(self) -> Frame:

@@ -8,10 +8,10 @@ import numpy as np
 
 from mate_like.agents.hooks import Lineup, Place, PolicyHooks
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Tree, idle_action, leaves_of, map_tree, put
+from mate_like.core.arrays import Array, Tree, as_array, idle_action, leaves_of, map_tree, put
 from mate_like.kernels.randomness import derive
 from mate_like.stack.radio import Radio
-from mate_like.stack.turn import Store, Turn, as_array
+from mate_like.stack.turn import Store, Turn
 
 Result = TypeVar("Result")
 

@@ -39,6 +39,13 @@ def put(tree: Tree, index: Any, rows: Tree) -> None:
     map_tree(lambda array, values: array.__setitem__(index, values), tree, rows)
 
 
+def as_array(values: Any) -> Any:
+    """A torch tensor as an array; anything else as it is."""
+    if isinstance(values, dict):
+        return {key: as_array(value) for key, value in values.items()}
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else values
+
+
 def read_only(value: Any) -> Any:
     """The same value; an array can no longer be written to."""
     if isinstance(value, np.ndarray):

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Space, Tree, idle_action, put, take
+from mate_like.core.arrays import Array, Space, Tree, as_array, idle_action, put, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.stack.latest import Latest
 from mate_like.stack.team_wrapper import Station, TeamWrapper
-from mate_like.stack.turn import Turn, as_array
+from mate_like.stack.turn import Turn
 from mate_like.stack.view import View
 
 

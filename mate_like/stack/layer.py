@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import gymnasium
 import numpy as np
 
-from mate_like.core.arrays import Array, Space, Tree, joint_space
+from mate_like.core.arrays import Array, Space, Tree, as_array, joint_space
 from mate_like.core.errors import ConfigError, MessageError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.core.message import Message
@@ -330,7 +330,7 @@ class Layer(metaclass=SeenThroughWrappers):
             raise MessageError(f"Say which team speaks: team={played}.")
         radio = core.radio_of(teams[0])
         radio.post, worlds = self.post, all_worlds(self)
-        contents = np.asarray(contents) if core.batched else np.asarray(contents)[None]
+        contents = as_array(contents) if core.batched else np.asarray(as_array(contents))[None]
         radio.broadcast(worlds, contents, silent=None)
         inbox, arrived = radio.inbox(radio.receive(worlds, None, False), len(worlds))
         return (inbox, arrived) if core.batched else (inbox[0], arrived[0])

@@ -5,11 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, put, take, zeros
+from mate_like.core.arrays import (
+    Array,
+    Space,
+    Tree,
+    as_array,
+    leaves_of,
+    map_tree,
+    put,
+    take,
+    zeros,
+)
 from mate_like.core.errors import ConfigError
 from mate_like.core.simulator import MAX_FRAME_BYTES, Wanted
 from mate_like.stack.team_wrapper import OWN_STATE, PLAIN, Station, TeamWrapper
-from mate_like.stack.turn import Turn, as_array
+from mate_like.stack.turn import Turn
 from mate_like.stack.view import GAME_FORM, View
 
 MAX_VALUES = 2**24  # in one agent's observation

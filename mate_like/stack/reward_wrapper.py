@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mate_like.core.arrays import Array, per_agent
+from mate_like.core.arrays import Array, as_array, per_agent
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.stack.team_wrapper import Station, TeamWrapper
-from mate_like.stack.turn import Turn, as_array
+from mate_like.stack.turn import Turn
 from mate_like.stack.view import View
 
 

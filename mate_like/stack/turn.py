@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mate_like.core.arrays import Array, Tree, take
+from mate_like.core.arrays import Array, Tree, as_array, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.kernels.randomness import derive, draw_fractions
@@ -31,13 +31,6 @@ class Memory(dict[str, Array]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Memory, (dict(self),)
-
-
-def as_array(values: Any) -> Any:
-    """A torch tensor as an array; anything else as it is."""
-    if isinstance(values, dict):
-        return {key: as_array(value) for key, value in values.items()}
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else values
 
 
 class Store:
