@@ -12,6 +12,7 @@ import types
 from dataclasses import dataclass
 
 import numpy as np
+from extensions import Clock, Drift, Fog, Patience, Sticky, Talker
 from helpers import DATA, assert_same, example, flat, row, serving, without_messages
 
 import mate_like as mate
@@ -46,7 +47,8 @@ def tracking_case(rng):
 
     def target():
         names = ["greedy", "greedy", "heuristic", "mixture", "naive", "learned"]
-        return rng.choice([*names, Gossip(), mate.PolicyAgent(sway)])
+        mixture = mate.MixtureTargetAgent([Talker(), "greedy", Gossip()])
+        return rng.choice([*names, Gossip(), mate.PolicyAgent(sway), Talker(), Talker(), mixture])
 
     below = [
         mate.EnhancedObservation,
@@ -59,6 +61,7 @@ def tracking_case(rng):
         Spec(mate.RandomMessageDropout, 0.3),
         Spec(mate.RestrictedCommunicationRange, 1300),
         Spec(mate.ExtraCommunicationDelays, 2),
+        mate.ViewsAsMessages,
     ]
     above = [
         Spec(mate.HierarchicalCamera, rng.random() < 0.5, rng.randint(1, 2)),
@@ -75,6 +78,10 @@ def tracking_case(rng):
         Spec(mate.RememberTargets, 3),
         rng.choice([mate.EgocentricObservation, Spec(mate.ImageObservation, 8)]),
         mate.StackObservations,
+        Fog,
+        Clock,
+        Sticky,
+        Patience,
     ]
     seats = [
         [],
@@ -106,6 +113,7 @@ def tracking_case(rng):
 
 def racetrack_case(rng):
     wrappers = [Spec(mate.RewardFromInfo, by_name), Spec(mate.FrameSkip, 3), mate.StackObservations]
+    wrappers += [Fog, Clock, Sticky, Patience]
     options = {
         "num_racers": rng.randint(1, 3),
         "num_bots": rng.randint(0, 2),
@@ -127,15 +135,17 @@ def racetrack_case(rng):
         options["reward_function"] = DATA / "counting_reward.py"
     id = rng.choice(["Racetrack-v0", "Racetrack-MultiRacer-v0"])
     if id == "Racetrack-v0" and options["num_racers"] > 1:
-        options["opponent"] = rng.choice(["line_follower", "random"])
+        options["opponent"] = rng.choice(["line_follower", "random", Drift()])
     return id, options
 
 
 def chase_case(rng):
     """A third party's game, whose simulator cannot pause."""
-    seats = [{}, {"team": "hen"}, {"team": "fox", "teammate": "random"}]
+    seats = [{}, {"team": "hen"}, {"team": "fox", "teammate": rng.choice(["random", Drift()])}]
     wrappers = some(
-        rng, [mate.RescaledAction, Spec(mate.FrameSkip, 2), mate.StackObservations], 0.4
+        rng,
+        [mate.RescaledAction, Spec(mate.FrameSkip, 2), mate.StackObservations, Fog, Sticky],
+        0.4,
     )
     return "Chase-v0", {
         "max_episode_steps": rng.randint(4, 12),
@@ -296,7 +306,7 @@ def each_agent(values, shape):
 
 def drive_agent_rows(case):
     env = mate.AgentRows(case.make(mate.make_vec, case.count, autoreset_mode="SameStep"))
-    worlds, shape = case.worlds(range(5, 5 + case.count)), (case.count, env.team.size)
+    worlds, shape = case.worlds(range(5, 5 + case.count)), (case.count, env.own_team.size)
     ruined(env.reset, seed=5)
     for _ in range(STEPS):
         actions = [world.env.action_space.sample() for world in worlds]

@@ -56,9 +56,7 @@ class Batch:
         """`exchange` for adapters that have a row for each agent of each world."""
         rows, shape = np.asarray(contents), (self.core.num_worlds, self.top.view.teams[0].rows)
         if rows.shape[:1] != (shape[0] * shape[1],):
-            raise MessageError(
-                f"Expected contents for {shape[0] * shape[1]} rows, got {rows.shape}."
-            )
+            raise MessageError(f"Expected {shape[0] * shape[1]} rows, got {rows.shape}.")
         inbox, arrived = self.top.exchange(rows.reshape(*shape, *rows.shape[1:]), team)
         return inbox.reshape(len(rows), *inbox.shape[2:]), arrived.reshape(len(rows), -1)
 

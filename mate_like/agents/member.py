@@ -62,7 +62,7 @@ class Member(AgentBase):
 
     def begin_episode(self, key: Array) -> None:
         super().begin_episode(key)
-        self._episode_key = key
+        self._episode_key, self._play = key, None
 
     def reset(self, observation: Any) -> None:
         super().reset(observation)

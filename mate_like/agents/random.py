@@ -1,5 +1,7 @@
 """The opponent that every game has."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 
@@ -7,6 +9,7 @@ from mate_like.agents.member import Member
 from mate_like.agents.policy import Policy
 from mate_like.core.arrays import Array, Space, Tree, map_tree
 from mate_like.core.errors import ConfigError
+from mate_like.stack.infos import Info
 from mate_like.stack.turn import Turn
 
 
@@ -47,6 +50,21 @@ class RandomAgent(Member):
     Args:
         seed: Combined with each episode's own seed.
     """
+
+    def observe(self, observation: Any, info: Info | None = None) -> None:
+        self._start_if_needed(observation)
+        super().observe(observation, info)
+
+    def act(
+        self, observation: Any, info: Info | None = None, deterministic: bool | None = None
+    ) -> Any:
+        self._start_if_needed(observation)
+        return super().act(observation, info, deterministic)
+
+    def _start_if_needed(self, observation: Any) -> None:
+        """It remembers nothing, so it does not insist on a `reset`."""
+        if self._play is None and self._first is None:
+            Member.reset(self, observation)
 
     def make_policy(self) -> RandomPolicy:
         return RandomPolicy(self.given_seed)
