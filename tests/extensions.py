@@ -38,7 +38,9 @@ class Fog(mate.ObservationWrapper):
         self.density = density
 
     def observation(self, turn):
-        return turn.observations * (turn.random(1) > self.density)
+        clear = turn.random(*[1] * (turn.observations.ndim - 2)) > self.density
+        space = turn.team.observation_space
+        return np.clip(turn.observations * clear, space.low, space.high)
 
 
 class Clock(mate.ObservationWrapper):

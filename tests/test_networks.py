@@ -304,8 +304,6 @@ class Reversing(Rewarding):
         lambda: Reversing(vec()),
         lambda: vec_env.VecExtractDictObs(vec(MIXED), "b"),
         lambda: vec_env.VecNormalize(vec_env.VecNormalize(vec())),
-        lambda: gym.wrappers.NormalizeObservation(Noise(FLAT, BOX)),
-        lambda: gym.wrappers.FrameStackObservation(Noise(FLAT, BOX), 2),
     ],
 )
 def test_wrappers_that_cannot_be_replayed_are_refused(wrap):

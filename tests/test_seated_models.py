@@ -136,3 +136,12 @@ def test_a_policy_that_saw_everything_needs_the_same_in_its_seat():
     without = mate.PolicyAgent(still, env, leave_behind=["EnhancedObservation"])
     enhanced = seated_state(mate.PolicyAgent(still, env), 0, [mate.EnhancedObservation])
     assert_same(enhanced, seated_state(without, 0))
+
+
+@pytest.mark.parametrize(
+    "wrap", [gym.wrappers.NormalizeObservation, lambda e: gym.wrappers.FrameStackObservation(e, 1)]
+)
+def test_a_models_own_gymnasium_wrappers_count_when_another_environment_is_given(wrap):
+    model = PPO("MlpPolicy", wrap(mate.make("MATE-SingleCamera-v0")))
+    with pytest.raises(mate.ConfigError, match="cannot follow it into a seat"):
+        mate.PolicyAgent(model, mate.make("MATE-SingleCamera-v0"))

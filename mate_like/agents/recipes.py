@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import gymnasium
 
+from mate_like.agents.networks.outside import chain_of, inside
 from mate_like.core.config import plain
 from mate_like.core.errors import ConfigError
 from mate_like.stack.foreign import OUR_BASES, may_change_play
@@ -71,17 +72,13 @@ def _descendants(kind: type[Wrapper]) -> Iterator[type[Wrapper]]:
 
 def unwrap(env: Any) -> tuple[View, list[Any]]:
     """The view of our topmost layer, and the adapters and wrappers around it, outermost first."""
-    outside: list[Any] = []
-    while not isinstance(env, Layer):
-        outside.append(env)
-        attributes = getattr(env, "__dict__", {})
-        inner = [attributes[name] for name in ("venv", "env", "envs") if name in attributes]
-        if not inner:
-            raise ConfigError(f"Expected an environment of mate_like, got {outside[0]!r}.")
-        env = inner[0][0] if isinstance(inner[0], Sequence) else inner[0]
-    if (type(env).step, type(env).reset) != (Layer.step, Layer.reset):
-        outside.append(env)
-    return env.view, outside
+    outside = chain_of(env)
+    layer = inside(outside[-1]) if outside else env
+    if not isinstance(layer, Layer):
+        raise ConfigError(f"Expected an environment of mate_like, got {env!r}.")
+    if (type(layer).step, type(layer).reset) != (Layer.step, Layer.reset):
+        outside.append(layer)
+    return layer.view, outside
 
 
 def recipe_of(

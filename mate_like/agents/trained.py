@@ -14,6 +14,7 @@ from mate_like.agents.member import Member
 from mate_like.agents.network_policy import NetworkPolicy
 from mate_like.agents.networks.base import Network
 from mate_like.agents.networks.lookup import as_network, training_env
+from mate_like.agents.networks.outside import chain_of
 from mate_like.agents.policy import Policy
 from mate_like.agents.recipes import Carried, recipe_of, unwrap
 from mate_like.core.errors import ConfigError
@@ -69,7 +70,7 @@ class PolicyAgent(Member):
             self.policy = as_network(policy, outside)
         if view is not None:
             names = [leave_behind] if isinstance(leave_behind, str) else leave_behind
-            self._learn_from(view, outside, names)
+            self._learn_from(view, [*outside, *chain_of(training_env(policy))], names)
 
     def _learn_from(self, view: View, outside: list[Any], leave_behind: Collection[str]) -> None:
         if len(view.teams) != 1:

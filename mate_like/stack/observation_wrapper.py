@@ -122,7 +122,11 @@ class ObservationWrapper(TeamWrapper):
                 moving.listen(is_response=False)
             result = station.store.call(self.observation, moving, True)
             result = self._checked(station.team.observation_space, result, moving)
-            if moving.idle is None:
+            if moving.idle is None and len(moving.worlds) == self.core.num_worlds:
+                put(station.kept, ..., result)
+                if result is moving.observations:  # any other array may be the wrapper's memory
+                    return result
+            elif moving.idle is None:
                 put(station.kept, moving.worlds, result)
             else:
                 rows, agents = np.nonzero(~moving.idle)

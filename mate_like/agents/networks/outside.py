@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector.utils import batch_space
@@ -15,12 +14,6 @@ from mate_like.core.arrays import Array, Tree, map_tree
 from mate_like.core.errors import ConfigError
 from mate_like.stack.layer import Layer
 
-_TRANSFORMING = (
-    gym.ObservationWrapper,
-    gym.ActionWrapper,
-    gym.vector.VectorObservationWrapper,
-    gym.vector.VectorActionWrapper,
-)
 _TRIAL_STEPS = 32
 
 
@@ -57,10 +50,15 @@ def chain_of(env: object) -> list[object]:
     chain = []
     while env is not None and not isinstance(env, Layer):
         chain.append(env)
-        own = getattr(env, "__dict__", {})
-        env = next((own[name] for name in ("venv", "env", "envs") if own.get(name)), None)
-        env = env[0] if isinstance(env, Sequence) else env
+        env = inside(env)
     return chain
+
+
+def inside(env: object) -> object:
+    """What an adapter or a wrapper is around, if anything."""
+    own = getattr(env, "__dict__", {})
+    inner = next((own[name] for name in ("venv", "env", "envs") if own.get(name)), None)
+    return inner[0] if isinstance(inner, Sequence) else inner
 
 
 def read_outside(chain: Sequence[Any]) -> Outside:
@@ -69,8 +67,7 @@ def read_outside(chain: Sequence[Any]) -> Outside:
     vec = sys.modules.get("stable_baselines3.common.vec_env")  # loaded, if any of them is here
     for env in chain:
         if vec is None or not isinstance(env, vec.VecEnv):
-            _refuse_gymnasium_transforms(env)
-            continue
+            continue  # a policy's recipe judges Gymnasium's wrappers
         outside.shape = (vars(env).get("venv") or env).observation_space.shape
         if isinstance(env, vec.VecNormalize):
             if outside.normalizer is None or not outside.normalizer.norm_obs:
@@ -105,13 +102,6 @@ def _refuse_other_spaces(wrapper: Any, inner: Any) -> None:
         raise _refusal(wrapper, "changes observations")
     if wrapper.action_space != inner.action_space:
         raise _refusal(wrapper, "changes actions")
-
-
-def _refuse_gymnasium_transforms(env: object) -> None:
-    if isinstance(env, _TRANSFORMING):
-        raise _refusal(env, "changes observations or actions")
-    if isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
-        _refuse_other_spaces(env, env.env)
 
 
 def _refuse_vec_transforms(wrapper: Any) -> None:

@@ -145,8 +145,6 @@ class ViewsAsMessages(_WiderView):
         team: `"camera"`, `"target"`, `"both"` or `"none"`.
     """
 
-    whole_batch = True
-
     def prepare(self, team: TeamView) -> None:
         self.message_parts = {"observation": team.observation_space.shape or ()}, None
 
