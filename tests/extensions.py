@@ -1,5 +1,7 @@
 """Policies and wrappers as users would write them."""
 
+from typing import ClassVar
+
 import numpy as np
 from gymnasium import spaces
 
@@ -9,7 +11,7 @@ import mate_like as mate
 class Talker(mate.Policy):
     """Its moves follow from its memory, its luck, its info and what it hears."""
 
-    memory = {"mood": np.zeros(2, np.float32), "steps": 0}
+    memory: ClassVar = {"mood": np.zeros(2, np.float32), "steps": 0}
 
     def speak(self, turn):
         return turn.memory["mood"] + turn.random(2).astype(np.float32)
@@ -46,7 +48,7 @@ class Fog(mate.ObservationWrapper):
 class Clock(mate.ObservationWrapper):
     """Appends the number of observations so far."""
 
-    memory = {"count": np.zeros(1, np.float32)}
+    memory: ClassVar = {"count": np.zeros(1, np.float32)}
 
     def space(self, space):
         if len(space.shape) != 1:
@@ -73,7 +75,7 @@ class Sticky(mate.ActionWrapper):
 class Patience(mate.RewardWrapper):
     """Pays a little more with each step."""
 
-    memory = {"steps": 0}
+    memory: ClassVar = {"steps": 0}
 
     def reward(self, turn, rewards):
         turn.memory["steps"] += 1

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -19,7 +20,7 @@ DROPOUT = Spec(mate.RandomMessageDropout, 0.5)
 
 
 class Quiet(mate.Policy):
-    memory = {"steps": 0}
+    memory: ClassVar = {"steps": 0}
 
     def speak(self, turn):
         return turn.observations[..., 13:15]
