@@ -211,3 +211,54 @@ def test_one_number_selects_several_targets():
     visible = bits.reset(seed=0)[1]["action_mask"][:, 1::2]
     assert (number.reset(seed=0)[1]["action_mask"].sum(axis=1) == 2 ** visible.sum(axis=1)).all()
     assert_same(number.step([0b11000001] * 4)[0], bits.step([[1, 1, 0, 0, 0, 0, 0, 1]] * 4)[0])
+
+
+def test_each_team_keeps_what_prepare_set_for_it():
+    class Unit(mate.ActionWrapper):
+        def prepare(self, team):
+            self.high = team.action_space.high
+
+        def action(self, turn, actions):
+            return actions * self.high
+
+    actions = np.full((4, 2), 0.25), np.full((8, 2), 0.25)
+    ours, built_in = (mate.make(wrappers=[each]) for each in (Unit, mate.RescaledAction))
+    assert_same(rollout(ours, [actions])[-1][0], rollout(built_in, [actions])[-1][0])
+
+
+def test_an_assignment_to_memory_leaves_what_was_read_before():
+    class Gain(mate.RewardWrapper):
+        memory: ClassVar = {"before": 0.0}
+        summaries: ClassVar = {"gain": "sum"}
+
+        def reward(self, turn, rewards):
+            before = turn.memory["before"]
+            turn.memory["before"] = before + 2
+            turn.info["gain"] = turn.memory["before"] - before
+            return turn.info["gain"]
+
+    env = mate.make(ID, wrappers=[Gain, Spec(mate.FrameSkip, 3)])
+    _, rewards, *_, info = rollout(env, [np.zeros((4, 2))])[-1]
+    assert rewards.tolist() == info["gain"].tolist() == [6] * 4
+
+
+def test_a_reward_wrapper_cannot_change_the_users_observations():
+    class Careless(mate.RewardWrapper):
+        def reward(self, turn, rewards):
+            turn.observations[...] = 0
+            return rewards
+
+    with pytest.raises(ValueError, match="read-only"):
+        rollout(mate.make(ID, wrappers=[Careless]), [np.zeros((4, 2))])
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_reward_wrappers_entry_survives_automatic_resets(mode):
+    class Bonus(mate.RewardWrapper):
+        def reward(self, turn, rewards):
+            turn.info["bonus"] = np.ones_like(rewards)
+            return rewards
+
+    env = mate.make_vec(ID, 2, wrappers=[Bonus], autoreset_mode=mode, max_episode_steps=2)
+    steps = rollout(env, sampled(env.action_space, 6))
+    assert steps[-2 if mode == "SameStep" else -3][-1]["bonus"].tolist() == [[1] * 4] * 2

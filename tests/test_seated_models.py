@@ -145,3 +145,14 @@ def test_a_models_own_gymnasium_wrappers_count_when_another_environment_is_given
     model = PPO("MlpPolicy", wrap(mate.make("MATE-SingleCamera-v0")))
     with pytest.raises(mate.ConfigError, match="cannot follow it into a seat"):
         mate.PolicyAgent(model, mate.make("MATE-SingleCamera-v0"))
+
+
+def test_a_wrapper_that_reads_what_a_seat_lacks_is_refused():
+    class Counting(mate.ObservationWrapper):
+        def observation(self, turn):
+            return turn.observations + turn.info.get("num_tracked", np.zeros((1, 4)))[..., None]
+
+    env = mate.make(ID, wrappers=[mate.MoreTrainingInformation, Counting])
+    env.reset(seed=0)
+    with pytest.raises(mate.ConfigError, match=r"Counting reads info\['num_tracked'\]"):
+        mate.PolicyAgent(still, env)

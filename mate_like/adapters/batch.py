@@ -11,7 +11,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
 from mate_like.stack.bridge import as_layer
-from mate_like.stack.layer import Env, Layer, Restart
+from mate_like.stack.layer import GUARDED, Env, Layer, Restart
 
 
 class Batch:
@@ -88,11 +88,14 @@ class Controls:
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An assignment to one of the environment's settings takes effect there, or is refused."""
-        is_own = name in vars(self) or hasattr(type(self), name) or name == "render_mode"
-        if not is_own and "batch" in vars(self) and self.batch.top.is_setting(name):
+        if name in GUARDED and self._is_environments(name):
             self.batch.env.set_wrapper_attr(name, value)
         else:
             super().__setattr__(name, value)
+
+    def _is_environments(self, name: str) -> bool:
+        is_own = name in vars(self) or hasattr(type(self), name) or name == "render_mode"
+        return not is_own and "batch" in vars(self) and self.batch.top.is_setting(name)
 
     @property
     def episode_seed(self) -> Any:

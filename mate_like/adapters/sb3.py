@@ -33,6 +33,8 @@ class SB3Adapter(Controls, VecEnv):
     over the whole episode: a rate's mean, a reward's sum, or else the last value.
     """
 
+    actions: Array
+
     def __init__(self, env: Env) -> None:
         self.env, self.batch = env, Batch(env)
         view = self.batch.top.view
@@ -82,14 +84,15 @@ class SB3Adapter(Controls, VecEnv):
         self.totals = EpisodeTotals({**self.batch.top.view.summaries, _RETURN: "sum"}, count)
 
     def step_async(self, actions: Array) -> None:
-        self.actions = np.asarray(actions)
+        vars(self)["actions"] = np.asarray(actions)  # past `__setattr__`, which is slow
 
     def step_wait(self) -> tuple[Any, Array, Array, list[Info]]:
         frame = self.batch.step(self._joint_action())
         part, infos = frame.teams[self.own_team.index], self._infos(frame)
         values = {**frame.info, **part.info, _RETURN: part.reward}
         self.totals.add(values, frame.steps)
-        self.lengths += 1 if part.acting is None else self._acting(self.latest)
+        lengths = self.lengths
+        lengths += 1 if part.acting is None else self._acting(self.latest)
         rewards = self.own_team.own(frame, part.reward).astype(np.float32).ravel()
         ended = frame.over
         if self.own_team.ends_apart:
@@ -102,7 +105,7 @@ class SB3Adapter(Controls, VecEnv):
             planned = self.planned_seeds
             seeds = [next(planned[world], None) for world in worlds] if planned else None
             frame.begin(worlds, self.batch.restart(worlds, seeds))
-        self.latest = frame
+        vars(self)["latest"] = frame
         return self._rows(frame), rewards, ended.repeat(self.shape[1]), infos
 
     def _joint_action(self) -> Any:

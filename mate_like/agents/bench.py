@@ -31,6 +31,7 @@ class Bench:
         self.present, self.acting = np.ones((2, *shape), bool)
         self.ended, self.starting = np.zeros((2, *shape), bool)
         self.all_present = True
+        self.seen: Tree = None  # the observations that it took out of the latest frame
         self._take_on(Crew(policy, self.place))
 
     def _take_on(self, crew: Crew) -> None:
@@ -38,6 +39,7 @@ class Bench:
         self.wanted: Wanted = frozenset(f"{self.team.name}.{name}" for name in policy.sources())
         self.latest.ask_for(policy.sources(), self.info_names if policy.reads_info else frozenset())
         self.finishes, self.follows_turns = policy.finishes(), policy.follows_turns
+        self.minds_ends = self.finishes or (self.has_turns and self.follows_turns)
 
     def hand_over(self, new: Crew, at_once: bool) -> None:
         """`new` plays every new episode. Unless `at_once`, those under way go on as they are."""
@@ -55,17 +57,21 @@ class Bench:
         turn = Turn(self.latest.frame, self.team, worlds, worlds)
         turn.idle = None if self.all_present else ~present
         self.crew.start(turn)
+        part = frame.teams[self.team.index]
+        self.seen, part.observation = part.observation, None
 
     def watch(self, frame: Frame) -> None:
-        """Take in a step of all worlds."""
+        """Take in a step of all worlds. The team's observations go no further."""
         paused = self.activity.paused
         self.latest.update(frame, paused)
-        if not (self.finishes or (self.has_turns and self.follows_turns)):
+        part = frame.teams[self.team.index]
+        self.seen, part.observation = part.observation, None
+        if not self.minds_ends:
             return
         before = self.ended.copy()
         if self.has_turns:
             self._note_turns(slice(None), frame)
-            if (starting := frame.teams[self.team.index].starting) is not None:
+            if (starting := part.starting) is not None:
                 self.starting[:] = starting & self.acting
         self.ended |= frame.over[:, None]
         ending = self.ended & self.present & (True if self.endless else ~before)

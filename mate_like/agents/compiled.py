@@ -70,7 +70,8 @@ class ScriptPolicy(Policy):
         return twin
 
     def _allocate(self, place: Place) -> None:
-        self.place, self.shapes = place, self.agent.shapes(place.game)
+        self.has_channel, self.mailbox = place.has_channel, place.mailbox
+        self.shapes = self.agent.shapes(place.game)
         shapes, worlds, size = self.shapes, place.num_worlds, place.team.size
         notes = np.zeros(shapes.notes, self.script.notes)
         self.memory = {"me": np.zeros((), self.script.memory), "notes": notes}
@@ -80,15 +81,14 @@ class ScriptPolicy(Policy):
         self.addressed = np.zeros((2, worlds, size, shapes.teammates if width else 0), np.uint8)
         self.action_shape = worlds, size, shapes.action
         counts = {} if place.env is None else place.env.core.traffic
-        self.traffic = counts.get(place.team.index, _NO_TRAFFIC)
+        self.scratch = self.contents, self.addressed, counts.get(place.team.index, _NO_TRAFFIC)
         self.has_observed = False  # in the step under way
 
     def talks(self) -> bool:
         return bool(self.shapes.requests or self.shapes.responses)
 
     def needs_rounds(self) -> bool:
-        mailbox = self.place.mailbox
-        return bool(self.place.has_channel or mailbox.unread or mailbox.listeners)
+        return bool(self.has_channel or self.mailbox.unread or self.mailbox.listeners)
 
     def begin(self, turn: Turn) -> None:
         me = turn.memory["me"]
@@ -113,7 +113,7 @@ class ScriptPolicy(Policy):
 
     def act(self, turn: Turn) -> Array:
         actions = np.empty(self.action_shape, _FLOAT32)
-        if self.has_observed or self.place.has_channel:
+        if self.has_observed or self.has_channel:
             self._read_mail(turn)
             self._run(turn, self._observing() | phase.ACT, actions)
             self.has_observed = False
@@ -129,11 +129,11 @@ class ScriptPolicy(Policy):
 
     def _run(self, turn: Turn, phases: int, actions: Array) -> int:
         """Returns the number of messages that are left to send."""
-        memory = turn.memory
-        arrays = memory["me"], memory["notes"], self.contents, self.addressed, self.traffic
-        arguments = phases, turn.resting, turn.observations, actions, *arrays
+        me, notes = turn.memory["me"], turn.memory["notes"]
+        inputs = phases, turn.resting, turn.observations, actions, me, notes
+        arguments = inputs + self.scratch
         # Each set of phases has a splitter of its own, since their costs differ.
-        unsent: int = turn.store.splitters[phases].run(self.script.run, len(turn.worlds), arguments)
+        unsent: int = turn.store.splitters[phases].run(self.script.run, len(me), arguments)
         return unsent
 
     def _send(self, turn: Turn, is_response: bool) -> None:

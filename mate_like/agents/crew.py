@@ -30,10 +30,13 @@ class Crew:
         self.team, self.policy = team, policy.seated(replace(place, team=team, shown=self.shown))
         policy = self.policy
         where = place.post, place.mailbox, team, place.team_name, place.num_worlds
-        self.radio = Radio(*where, policy.message_parts)
+        self.radio = Radio(*where, place.threads, policy.message_parts)
         self.store = Store(policy.memory, self.radio, team.size, place.threads)
         self.talks, self.replies = policy.talks(), policy.overrides("reply", PolicyHooks)
+        self.reads, self.memory = policy.reads, self.store.memory
         self.protects = not policy.whole_batch
+        self.is_direct = policy.whole_batch and policy.checked  # no rows to gather or to check
+        self.readers: dict[tuple[bool, int], ActionReader] = {}
         self.name = getattr(policy, "name_in_errors", type(policy).__name__)
 
     def line_up(
@@ -57,6 +60,10 @@ class Crew:
         if self.talks and self.policy.needs_rounds():
             self.speak(turn)
             self.reply(turn)
+        elif self.is_direct:
+            turn.team, turn.store, turn.memory, turn.mail = self.team, self.store, self.memory, ()
+            turn.observations = turn.read(self.reads)
+            return self.policy.act(turn)
         return self.act(turn)
 
     def speak(self, turn: Turn) -> None:
@@ -94,7 +101,7 @@ class Crew:
 
     def _read(self, turn: Turn) -> Turn:
         turn.team, turn.store = self.team, self.store
-        turn.observations = turn.read(self.policy.reads)
+        turn.observations = turn.read(self.reads)
         return turn
 
     def _call(self, method: Callable[[Turn], Result], turn: Turn) -> Result:
@@ -116,10 +123,11 @@ class Crew:
             and np.ndim(leaves_of(actions)[0]) == 2
         ):
             team = shown
-        shape = worlds if rows is None else len(rows), team.size
-        actions = ActionReader(f"{self.name} {team.name}", team.action_space, shape, shape).read(
-            actions
-        )
+        key = team is shown, worlds if rows is None else len(rows)
+        if key not in self.readers:
+            shape, who = (key[1], team.size), f"{self.name} {team.name}"
+            self.readers = {key: ActionReader(who, team.action_space, shape, shape)}
+        actions = self.readers[key].read(actions)
         if rows is not None:
             chosen, actions = actions, idle_action(team.action_space, worlds, team.size)
             put(actions, rows, chosen)

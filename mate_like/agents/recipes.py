@@ -12,7 +12,7 @@ from mate_like.core.errors import ConfigError
 from mate_like.stack.foreign import OUR_BASES, may_change_play
 from mate_like.stack.layer import Env, Layer
 from mate_like.stack.team_wrapper import TeamWrapper
-from mate_like.stack.view import TeamView, View
+from mate_like.stack.view import View
 from mate_like.stack.wrapper import Wrapper
 
 _OURS = __name__.partition(".")[0]
@@ -81,10 +81,10 @@ def unwrap(env: Any) -> tuple[View, list[Any]]:
     return layer.view, outside
 
 
-def recipe_of(
-    team: TeamView, outside: Sequence[Any], leave_behind: Collection[str]
-) -> list[Carried]:
-    """What a policy for `team` must carry. Raises `ConfigError` for what it cannot."""
+def recipe_of(view: View, outside: Sequence[Any], leave_behind: Collection[str]) -> list[Carried]:
+    """What a policy for the team of `view` must carry. Raises `ConfigError` for what it cannot."""
+    (team,) = view.teams
+    known = {*view.game.info, *view.game.teams[team.index].info}
     foreign = [each for each in team.recipe if isinstance(each, str)]
     for each in outside:
         if isinstance(each, gymnasium.Wrapper):
@@ -97,6 +97,7 @@ def recipe_of(
     names = [*foreign, *(each.class_name() for each in ours)]
     if unknown := [name for name in leave_behind if name not in names]:
         raise ConfigError(f"{unknown[0]} is not among this policy's wrappers: {', '.join(names)}.")
+    _check_info([each for each in ours if each.class_name() not in leave_behind], known)
     if needed := [name for name in foreign if name not in leave_behind]:
         raise ConfigError(
             f"{needed[0]} may change what the policy saw or did in training, and cannot follow it "
@@ -104,6 +105,18 @@ def recipe_of(
             f"leave_behind=['{needed[0]}']."
         )
     return [Carried.of(each) for each in ours if each.class_name() not in leave_behind]
+
+
+def _check_info(carried: Sequence[Wrapper], known: set[str]) -> None:
+    """Refuse a wrapper that has been reading an entry of `info` which a seat would lack."""
+    for wrapper in carried:
+        for station in wrapper.stations if isinstance(wrapper, TeamWrapper) else ():
+            known = known | station.store.info_written
+            if missing := sorted(station.store.info_read - known):
+                raise ConfigError(
+                    f"{wrapper.class_name()} reads info[{missing[0]!r}], which comes from a wrapper "
+                    "that cannot follow a policy into a seat. Compute it in an ObservationWrapper."
+                )
 
 
 _VECTOR_CHANGERS = gymnasium.vector.VectorObservationWrapper, gymnasium.vector.VectorActionWrapper

@@ -80,7 +80,7 @@ class PolicyAgent(Member):
             raise ConfigError(f"This policy is for the {self.TEAM} team, not the {team.name} team.")
         self.TEAM, self.recipe = (
             view.game.teams[team.index].name,
-            recipe_of(team, outside, leave_behind),
+            recipe_of(view, outside, leave_behind),
         )
         self.game_name, self.config = view.game.name, dict(view.game.config)
         whole_team = team.size, *(team.observation_space.shape or ())

@@ -79,7 +79,10 @@ class ActionWrapper(TeamWrapper):
         changes = {"action_space": space, "recipe": (*team.recipe, self)}
         if self.pure:
             everywhere = Turn(latest.frame, team, station.turn.worlds)
-            decode = partial(self.translate, station, everywhere)
+            everywhere.store, everywhere.memory = station.store, station.store.memory
+            checking = partial(self.translate, station, everywhere)
+            is_direct = self.checked and station.store.before_call is None
+            decode = partial(self.action, everywhere) if is_direct else checking
             return view.with_team(team, decoders=(decode, *team.decoders), **changes)
         is_replaced = team.decoders or space != team.action_space
         actions_by = self.class_name() if is_replaced else team.actions_by

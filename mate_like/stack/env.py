@@ -1,6 +1,7 @@
 """The base environment: all teams of one simulator."""
 
 import difflib
+import functools
 import inspect
 import secrets
 from collections.abc import Mapping, Sequence
@@ -101,6 +102,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         self.radios: dict[int, Radio] = {}  # by team, for `exchange`
         self.wanted: Wanted = frozenset()
         self.served: list[Layer] = []
+        self.asked: Wanted = frozenset()  # by the last of them
         self.drawn: dict[str, Array] = {}  # by world, the parameters that any episode has changed
         for team in game.teams:
             setattr(self, f"num_{team.name}s", team.size)
@@ -114,7 +116,7 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
 
     def _protect_settings(self) -> None:
         counts = [name for name in vars(self) if name.startswith("num_")]
-        computed = [name for name, _ in inspect.getmembers(type(self), inspect.isdatadescriptor)]
+        computed = _properties_of(type(self))
         options = "done_condition", "phase", "randomize", "render_mode"
         self.protect([*self.game.config, *counts, *computed, *options])
 
@@ -152,7 +154,10 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
 
     def serve(self, top: Layer, wanted: Wanted, only: bool) -> None:
         """Have the simulator compute what `top` shows, alone or besides what it does already."""
+        if self.served == [top] and self.asked == wanted:
+            return
         if only or top not in self.served:
+            self.asked = wanted
             needed = top.require(top.view.observations | wanted)
             self.wanted = needed if only else self.wanted | needed
             self.served = [top] if only else [*self.served, top]
@@ -168,7 +173,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
             seed = whole_number("seed", seed, 0)
             seeds = range(seed, seed + self.num_worlds)
             gymnasium.Env.reset(self, seed=seed)
-        _check_spelling(options or {})
+        if options:
+            _check_spelling(options)
         return Restart(all_worlds(self), seeds, options or {})
 
     def require(self, wanted: Wanted) -> Wanted:
@@ -187,14 +193,16 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         frame = self.simulator.reset(episodes, self.wanted)
         self.streams[worlds] = derive(streams, "next")
         self.seeds[worlds] = streams
-        self._note_parameters(episodes)
+        if self.drawn or episodes.parameters:
+            self._note_parameters(episodes)
         self.activity.begin(worlds)
         self.mailbox.forget(worlds)
         for radio in self.radios.values():
             radio.begin(worlds)
         if self.endings.ended:
             self.endings.begin(worlds)
-        self.started = True
+        if not self.started:
+            self.started = True
         frame.keys, frame.over = keys, frame.terminated | frame.truncated
         return frame
 
@@ -287,7 +295,8 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         """What carries the user's arrays for this team."""
         if team.index not in self.radios:
             name = self.game.teams[team.index].name
-            self.radios[team.index] = Radio(self.post, self.mailbox, team, name, self.num_worlds)
+            where = self.post, self.mailbox, team, name, self.num_worlds
+            self.radios[team.index] = Radio(*where, self.simulator.threads)
         return self.radios[team.index]
 
     def read(self, name: str) -> Any:
@@ -332,6 +341,11 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self.window.close()
         self.simulator.close()
+
+
+@functools.cache
+def _properties_of(kind: type) -> list[str]:
+    return [name for name, _ in inspect.getmembers(kind, inspect.isdatadescriptor)]
 
 
 def _check_spelling(options: Mapping[str, Any]) -> None:

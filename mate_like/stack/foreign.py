@@ -64,6 +64,6 @@ def check_fit_for_batches(wrapper: object) -> None:
     if known in _FIT_FOR_BATCHES or (known is None and not _defines(wrapper, "reset")):
         return
     raise ConfigError(
-        f"{type(wrapper).__name__} follows one episode, and here it would sit on a batch of worlds "
-        f"that end at different times. Use {_INSTEAD.get(known or '', OUR_BASES)}."
+        f"{type(wrapper).__name__} is written for one world, and here it would sit on a batch of "
+        f"worlds that end at different times. Use {_INSTEAD.get(known or '', OUR_BASES)}."
     )

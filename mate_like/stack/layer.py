@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mate_like.stack.env import MultiTeamEnv
 
 Env = gymnasium.Env[Any, Any]
+GUARDED: set[str] = set()  # the settings of all layers, so that other assignments stay quick
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,25 @@ class Layer(metaclass=SeenThroughWrappers):
         """From now on, an assignment to a setting of this layer, or of one below, is checked."""
         if type(self).__module__.startswith("mate_like."):  # users' classes name theirs freely
             self.settings = frozenset(names)
+            GUARDED.update(self.settings)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        GUARDED.update(self.settings or ())
 
     def is_setting(self, name: str) -> bool:
         """Whether this layer, or one below it, guards assignments to `name`."""
-        return any(name in (layer.settings or ()) for layer in self.layers())
+        return name in GUARDED and any(name in (layer.settings or ()) for layer in self.layers())
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self.settings is not None:
+        if name in GUARDED and self.settings is not None:
             for layer in self.layers():
                 if name in (layer.settings or ()):
                     layer.change_setting(name, value)
                     return
                 if layer is self and name in vars(self):
                     break
-        super().__setattr__(name, value)
+        object.__setattr__(self, name, value)
 
     @abstractmethod
     def change_setting(self, name: str, value: Any) -> None:
@@ -157,7 +163,8 @@ class Layer(metaclass=SeenThroughWrappers):
             raise
         if everywhere:
             for layer in self.layers():
-                layer.started = True
+                if not layer.started:
+                    layer.started = True
         if self.core.watched and self.passage is None:
             self.core.record(self, request.worlds, begun=True)
         return frame

@@ -17,6 +17,7 @@ from mate_like.core.arrays import (
     zeros,
 )
 from mate_like.core.errors import ConfigError
+from mate_like.core.frame import Frame
 from mate_like.core.simulator import MAX_FRAME_BYTES, Wanted
 from mate_like.stack.team_wrapper import OWN_STATE, PLAIN, Station, TeamWrapper
 from mate_like.stack.turn import Turn
@@ -44,6 +45,7 @@ class ObservationWrapper(TeamWrapper):
     """
 
     gives: str | None = None
+    is_direct = False
     is_base, is_carried = True, True
 
     def observation(self, turn: Turn) -> Tree:
@@ -92,7 +94,19 @@ class ObservationWrapper(TeamWrapper):
             else:  # nobody above may look past this change
                 station.gives_own_state |= own in wanted
                 wanted = wanted - {shown, own}
+        # Most need no more than a call with the frame's observations.
+        self.is_direct = self.pure and self.checked and all(map(_is_plain, self.stations))
         return super().require(wanted)
+
+    def advance(self, actions: list[Tree]) -> Frame:
+        if not self.is_direct:
+            return super().advance(actions)
+        frame = self.inner.advance(actions)
+        for station in self.stations:
+            turn, part = station.turn, frame.teams[station.team.index]
+            turn.frame, turn.observations = frame, part.observation
+            part.observation = self.observation(turn)
+        return frame
 
     def pass_up(self, station: Station, turn: Turn, begun: bool) -> None:
         frame, team = turn.frame, station.team
@@ -105,7 +119,7 @@ class ObservationWrapper(TeamWrapper):
             if self.talks:
                 turn.listen(is_response=False)
             result = station.store.call(self.observation, turn, False)
-            if result is not turn.observations:
+            if not self.checked:
                 result = self._checked(team.observation_space, result, turn)
         else:
             return
@@ -147,6 +161,12 @@ class ObservationWrapper(TeamWrapper):
                 f"{self.class_name()}.observation must return arrays that fit its space: {error}. "
                 "To change the space, define space(self, space)."
             ) from None
+
+
+def _is_plain(station: Station) -> bool:
+    gives_more = station.gives_plain or station.gives_own_state
+    is_simple = station.reads == "observation" and station.store.before_call is None
+    return station.is_active and is_simple and not gives_more
 
 
 def check_size(space: Space, agents: int, times: int = 1) -> None:

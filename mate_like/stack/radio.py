@@ -9,6 +9,7 @@ from mate_like.core.arrays import Array
 from mate_like.core.errors import MessageError
 from mate_like.core.message import Message
 from mate_like.kernels.jit import kernel
+from mate_like.kernels.threads import Splitter
 from mate_like.stack.mail import Mail, Mailbox, Parts
 from mate_like.stack.view import TeamView
 
@@ -29,12 +30,13 @@ class Radio:
         team: TeamView,
         team_name: str,
         num_worlds: int,
+        threads: int | None,
         parts: Sequence[Parts | None] = (None, None),
     ) -> None:
         self.post, self.mailbox, self.parts = post, mailbox, parts
         self.team, self.team_name, self.size = team.index, team_name, team.size
         self.present = np.ones((num_worlds, team.size), bool)
-        self.all_present = True
+        self.all_present, self.splitter = True, Splitter(threads)
         self.waiting: list[Mail] = []
         self.blank: Array | None = None  # zeros, like one agent's contents in the last `send`
         self.everyone: tuple[Array, ...] = ()  # the columns of a broadcast by all agents
@@ -50,7 +52,10 @@ class Radio:
     def broadcast(
         self, worlds: Array, contents: Array, silent: Array | None, is_response: bool = False
     ) -> None:
-        """Send `(worlds, agents, ...)` to the whole team, except from the `silent` agents."""
+        """Send `(worlds, agents, ...)` to the whole team, except from the `silent` agents.
+
+        `contents` must stay as it is until the next `receive` has been read.
+        """
         contents = self._checked(contents, len(worlds))
         self.blank = np.zeros(contents.shape[2:], contents.dtype)
         if silent is None and self.all_present and len(worlds) == len(self.present):
@@ -72,8 +77,7 @@ class Radio:
         self._post((*addresses, np.arange(len(rows))), own, is_response, broadcasting)
 
     def _checked(self, contents: object, worlds: int) -> Array:
-        """A copy, since the sender may go on changing its own."""
-        array = np.array(contents, order="C")
+        array = np.asarray(contents, order="C")
         if array.dtype.kind not in "biuf" or array.shape[:2] != (worlds, self.size):
             raise MessageError(
                 f"Expected numbers for each of {self.size} {self.team_name} agents in each of "
@@ -109,18 +113,25 @@ class Radio:
         """What has arrived in those of these worlds that move. Its `worlds` index `worlds`."""
         if not (self.waiting or self.mailbox.unread):
             return []
+        is_everywhere = resting is None and len(worlds) == len(self.present)
+        if is_everywhere and not self.mailbox.unread:
+            return self._take_round(is_response)
         rows = np.full(len(self.present), -1)
         rows[worlds] = np.arange(len(worlds))
         if resting is not None:
             rows[worlds[resting]] = -1
         self.gather(rows >= 0)
-        due = [mail for mail in self.waiting if mail.is_response == is_response]
-        self.waiting = [mail for mail in self.waiting if mail.is_response != is_response]
+        due = self._take_round(is_response)
         if rows.min() >= 0:
             return due
         self.waiting += filter(len, (mail.select(rows[mail.worlds] < 0) for mail in due))
         taken = (mail.select(rows[mail.worlds] >= 0) for mail in due)
         return [replace(mail, worlds=rows[mail.worlds]) for mail in taken if len(mail)]
+
+    def _take_round(self, is_response: bool) -> list[Mail]:
+        due = [mail for mail in self.waiting if mail.is_response == is_response]
+        self.waiting = [mail for mail in self.waiting if mail.is_response != is_response]
+        return due
 
     def gather(self, in_worlds: Array) -> None:
         """Take the `Message` objects that it can read, before a step clears the mailbox."""
@@ -157,39 +168,48 @@ class Radio:
         blank = np.zeros(0, np.float32) if self.blank is None else self.blank
         arrived = np.zeros((worlds, self.size, self.size), bool)
         inbox = np.empty((*arrived.shape, *blank.shape), blank.dtype)
-        as_bytes = inbox.reshape(*arrived.shape, blank.size).view(np.uint8)
+        sources = np.full(arrived.shape, -1, np.int32)
         for mail in mails:
             if mail.contents.dtype != blank.dtype or mail.contents[0].size != blank.size:
                 raise MessageError("Messages changed their shape or type while some were delayed.")
-            contents = mail.contents.reshape(len(mail.contents), blank.size).view(np.uint8)
+        tables = [mail.contents.reshape(len(mail.contents), blank.size) for mail in mails]
+        first_row = 0
+        for mail, table in zip(mails, tables, strict=True):
             columns = mail.worlds, mail.senders, mail.recipients, mail.rows, mail.kept
-            _sort_into(*columns, contents, as_bytes, arrived)
-        _clear_the_rest(as_bytes.reshape(arrived.size, blank.nbytes), arrived.ravel())
-        return inbox, arrived
+            _note_sources(*columns, first_row, sources)
+            first_row += len(table)
+        if not mails:
+            return np.zeros_like(inbox), arrived
+        table = tables[0] if len(tables) == 1 else np.concatenate(tables)
+        slots = inbox.reshape(sources.size, blank.size)
+        as_bytes = table.view(np.uint8), slots.view(np.uint8), np.zeros(blank.nbytes, np.uint8)
+        self.splitter.run(_fill_slots, sources.size, (sources.ravel(), *as_bytes))
+        return inbox, sources >= 0
 
 
 @kernel
-def _sort_into(
+def _note_sources(
     worlds: Array,
     senders: Array,
     recipients: Array,
     rows: Array,
     kept: Array,
-    contents: Array,
-    inbox: Array,
-    arrived: Array,
+    first_row: int,
+    sources: Array,
 ) -> None:
     for message in range(len(worlds)):
-        if kept[message]:
-            place = worlds[message], recipients[message], senders[message]
-            arrived[place] = True
-            source, slot = contents[rows[message]], inbox[place]
-            for index in range(len(slot)):
-                slot[index] = source[index]
+        world, sender = np.uint64(worlds[message]), np.uint64(senders[message])
+        place = world, np.uint64(recipients[message]), sender
+        earlier, row = sources[place], first_row + rows[message]
+        sources[place] = row if kept[message] else earlier
 
 
 @kernel
-def _clear_the_rest(slots: Array, arrived: Array) -> None:
-    for index in range(len(arrived)):
-        if not arrived[index]:
-            slots[index] = 0
+def _fill_slots(
+    start: int, stop: int, sources: Array, table: Array, slots: Array, blank: Array
+) -> None:
+    for index in range(start, stop):
+        slot, row = slots[index], table[max(sources[index], 0)]
+        source = row if sources[index] >= 0 else blank
+        for place in range(len(slot)):
+            slot[place] = source[place]

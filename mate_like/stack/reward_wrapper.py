@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mate_like.core.arrays import Array, as_array, per_agent
+from mate_like.core.arrays import Array, as_array, map_tree, per_agent, read_only
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.stack.team_wrapper import Station, TeamWrapper
 from mate_like.stack.turn import Turn
@@ -48,11 +48,13 @@ class RewardWrapper(TeamWrapper):
         if begun:
             return
         part = frame.teams[team.index]
+        if self.checked and not self.protects:  # it also takes one reward for a whole team
+            part.reward = self.reward(turn, part.reward)
+            return
+        if turn.observations is not None:  # they are on their way to the user
+            turn.observations = map_tree(lambda leaf: read_only(leaf.view()), turn.observations)
         if not self.protects:
             result = station.store.call(self.reward, turn, False, team.own(frame, part.reward))
-            if self.checked:
-                part.reward = result
-                return
             rewards = self._checked(result, turn)
             rewards = np.where(False if turn.still is None else turn.still, 0.0, rewards)
         else:

@@ -1,6 +1,8 @@
 """What observation, action and reward wrappers share: their teams, memory and turns."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +11,7 @@ from mate_like.core.arrays import Array, Tree
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
+from mate_like.core.spec import Summary
 from mate_like.kernels.randomness import derive
 from mate_like.stack.layer import Env, Restart
 from mate_like.stack.radio import Radio
@@ -17,6 +20,7 @@ from mate_like.stack.view import GAME_FORM, TeamView, View
 from mate_like.stack.wrapper import Wrapper
 
 PLAIN, OWN_STATE = "plain_observation", "own_state"
+_OURS = __name__.partition(".")[0] + "."
 
 
 class Station:
@@ -68,6 +72,8 @@ class TeamWrapper(Batched, Wrapper):
         TEAM: The team that it is for, if only one.
         needs: The forms of observations that it can read, such as `"game"`; None for any.
         fields: The game's optional fields that it reads from `turn.frame.fields`.
+        summaries: For entries that it adds to `info`, `"sum"` or `"mean"` says how several steps
+            combine. Otherwise the last value counts.
         pure: True says that it draws no random numbers and changes no memory after `begin`, so
             that it can be called on any rows, or not at all.
         reversible: True says that it only re-expresses its input, so that a wrapper above may
@@ -77,12 +83,19 @@ class TeamWrapper(Batched, Wrapper):
     TEAM: ClassVar[str | None] = None
     needs: tuple[str, ...] | None = None
     fields: tuple[str, ...] = ()
+    summaries: Mapping[str, Summary] = {}
     pure = False
     reversible = False
     is_base = True
     builds_last = True
     lazy = False  # in a seat, it need only run when what reads it does, as if it were pure
     reaches_scripted = True  # whether it would act on scripted agents below a seat
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        super().__init_subclass__(**kwargs)
+        if vars(cls).keys() & {"observation", "action"} and not cls.__module__.startswith(_OURS):
+            for promise in ("pure", "reversible", "checked", "whole_batch"):  # about another method
+                setattr(cls, promise, vars(cls).get(promise, False))
 
     def __init__(self, env: Env, team: str | None = None) -> None:
         super().__init__(env)
@@ -104,19 +117,38 @@ class TeamWrapper(Batched, Wrapper):
         self.stations: list[Station] = []
         self.protects = not (self.whole_batch or self.pure)  # resting worlds and idle agents
         self.talks = self.overrides("speak", Batched)
-        for team in self.teams_for(view):
+        teams = self.teams_for(view)
+        for team in teams:
             if self.talks and team.rows < team.size:
                 why = "a single seat hides teammates"
                 raise self.refuse_order(self.class_name(), "the seat", why)
             reads = self._source(team)
-            self.prepare(team)
+            prepared = self._prepare_for(team)
             name, core = view.game.teams[team.index].name, self.core
-            radio = Radio(self.post, core.mailbox, team, name, core.num_worlds, self.message_parts)
+            where = self.post, core.mailbox, team, name, core.num_worlds
+            radio = Radio(*where, core.simulator.threads, self.message_parts)
             store = Store(self.memory, radio, team.rows, core.simulator.threads)
             twins = sum(type(each) is type(self) for each in team.recipe)
             self.stations.append(Station(team, store, reads, (self.class_name(), twins)))
+            if len(teams) > 1 and not type(self).__module__.startswith(_OURS):
+                store.before_call = partial(_take_on, self, prepared)
             view = self.show(view, self.stations[-1])
+        view = replace(view, summaries={**view.summaries, **self.summaries})
         return replace(view, talker=self.class_name()) if self.talks and self.stations else view
+
+    def _prepare_for(self, team: TeamView) -> dict[str, object]:
+        """Returns the attributes that `prepare` has assigned."""
+        assigned: dict[str, object] = {}
+        vars(self)["_assigned"] = assigned
+        try:
+            self.prepare(team)
+        finally:
+            del vars(self)["_assigned"]
+        return assigned
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        vars(self).get("_assigned", {})[name] = value
 
     def show(self, view: View, station: Station) -> View:
         """How the game looks with this wrapper on the station's team."""
@@ -189,3 +221,8 @@ class TeamWrapper(Batched, Wrapper):
     def pass_up(self, station: Station, turn: Turn, begun: bool) -> None:
         """Do this wrapper's work on a frame that travels up, after a reset or a step."""
         raise NotImplementedError
+
+
+def _take_on(wrapper: TeamWrapper, attributes: dict[str, object]) -> None:
+    """Give a wrapper the attributes that its `prepare` set for one team."""
+    vars(wrapper).update(attributes)

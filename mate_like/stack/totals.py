@@ -7,9 +7,10 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.core.frame import Frame
 from mate_like.core.spec import Summary
+from mate_like.kernels.jit import kernel
 from mate_like.stack.view import View
 
-_MOST_WAITING_VALUES = 4096  # for each name
+_MOST_WAITING_VALUES = 16384  # for each name
 
 
 def add_up(total: Frame, frame: Frame, view: View, live: Array | None = None) -> Frame:
@@ -48,6 +49,16 @@ def _means(frame: Frame, view: View) -> list[tuple[dict[str, Array], str]]:
     return [(info, name) for info in infos for name in info if view.summaries.get(name) == "mean"]
 
 
+@kernel
+def _accumulate(totals: Array, terms: Array, steps: Array, weighted: bool) -> None:
+    """In order, so that a world's sums do not depend on the size of its batch."""
+    for step in range(len(terms)):
+        for place in range(terms.shape[2]):
+            for world in range(terms.shape[1]):
+                weight = steps[step, world] if weighted else 1.0
+                totals[world, place] += terms[step, world, place] * weight
+
+
 class EpisodeTotals:
     """Summarises named values over episodes: their sum, their mean over steps, or the last.
 
@@ -76,15 +87,16 @@ class EpisodeTotals:
     def _catch_up(self) -> None:
         if not self.waiting:
             return
-        steps = np.empty((len(self.waiting), self.num_worlds), np.int64)
+        steps = np.ones((len(self.waiting), self.num_worlds))
         for row, count in enumerate(self.waiting_steps):
-            steps[row] = count
+            if type(count) is not int or count != 1:
+                steps[row] = count
         for (name, total), *column in zip(self.sums.items(), *self.waiting, strict=True):
-            terms = np.array([total, *column])
-            if self.summaries[name] == "mean":
-                terms[1:] = (terms[1:].T * steps.T).T
-            self.sums[name] = terms.cumsum(axis=0)[-1]  # in order, whatever the batch's size
-        self.steps += steps.sum(axis=0)
+            terms = np.array(column, float).reshape(*steps.shape, total[0].size)
+            _accumulate(
+                total.reshape(terms.shape[1:]), terms, steps, self.summaries[name] == "mean"
+            )
+        self.steps += steps.sum(axis=0).astype(np.int64)
         self.waiting, self.waiting_steps = [], []
 
     def of(self, worlds: Array, last: Mapping[str, Array]) -> dict[str, Array]:

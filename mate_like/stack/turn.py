@@ -21,13 +21,22 @@ Result = TypeVar("Result")
 
 
 class Memory(dict[str, Array]):
-    """Arrays that last through an episode. An assignment writes into the array."""
+    """Arrays that last through an episode. An assignment keeps a copy of the new values."""
 
     def __setitem__(self, name: str, values: Any) -> None:
         if name not in self:
             raise ConfigError(f"There is no memory {name!r}. Declare it in the class's `memory`.")
-        if values is not self[name]:
-            np.copyto(self[name], as_array(values), casting="same_kind")
+        if values is self[name]:
+            return
+        array = np.empty_like(self[name])
+        try:
+            np.copyto(array, as_array(values), casting="same_kind")
+        except (TypeError, ValueError) as error:
+            raise ConfigError(
+                f"The memory {name!r} is {array.dtype} of shape {array.shape}: {error}. Its "
+                "starting value sets both, so start a float from 0.0."
+            ) from None
+        super().__setitem__(name, array)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Memory, (dict(self),)
@@ -50,6 +59,9 @@ class Store:
             (name, np.full((*shape, *value.shape), value)) for name, value in self.starting.items()
         )
         self.seeds, self.streams = np.zeros((2, *shape), np.uint64)
+        self.info_read: set[str] = set()  # the names that its owner has used
+        self.info_written: set[str] = set()
+        self.before_call: Callable[[], None] | None = None
         self.splitters: dict[object, Splitter] = defaultdict(partial(Splitter, threads))
 
     def seed(self, worlds: Array, seeds: Array) -> None:
@@ -73,6 +85,8 @@ class Store:
     ) -> Result:
         """Call `method` with these worlds' memory. With `protect`, idle agents keep theirs."""
         turn.store = self
+        if self.before_call is not None:
+            self.before_call()
         if len(turn.worlds) == self.num_worlds:
             turn.memory = self.memory
             if turn.idle is None or not protect:
@@ -205,14 +219,15 @@ class Turn:
         if name == "observation":
             values = self.frame.teams[self.team.index].observation
         else:
-            values = self.frame.fields[f"{self.team.name}.{name}"]
+            values = self.frame.fields[self.team.name + "." + name]
         return values if self.rows is None else take(values, self.rows)
 
     def say(self, contents: Any, is_response: bool) -> None:
         """Broadcast what a `speak` method has returned."""
         if contents is None:
             return
-        self.store.radio.broadcast(self.worlds, as_array(contents), self.still, is_response)
+        own = np.array(as_array(contents))  # the sender may go on changing what it gave
+        self.store.radio.broadcast(self.worlds, own, self.still, is_response)
 
     def listen(self, is_response: bool) -> None:
         """Fetch what has arrived in one round, for `mail`, `inbox` and `arrived`."""
@@ -231,8 +246,14 @@ class _Info(MutableMapping[str, Array]):
         team, rows = self.turn.team, self.turn.rows
         if name in self.own:
             values = team.own(self.frame, self.own[name])
-        else:
+        elif name in self.frame.info:
             values = self.frame.info[name][:, None].repeat(team.rows, axis=1)
+        else:
+            raise KeyError(
+                f"{name!r} is not in this info, which has {', '.join(self)}. A seat shows only the "
+                "game's own entries, and those of the wrappers that a policy carries."
+            )
+        self.turn.store.info_read.add(name)
         return values.copy() if rows is None else np.asarray(values[rows])
 
     def __setitem__(self, name: str, values: Array) -> None:
@@ -244,10 +265,13 @@ class _Info(MutableMapping[str, Array]):
             raise ConfigError(f"info[{name!r}] must start with {expected}, not {values.shape}.")
         if turn.team.rows < turn.team.size:  # frames keep a row for each teammate
             values = values.repeat(turn.team.size, axis=1)
-        if turn.rows is not None:
+        if turn.rows is None:
+            values = values.copy()  # it may be a wrapper's memory
+        else:
             whole = np.zeros((len(self.frame.over), *values.shape[1:]), values.dtype)
             whole[turn.rows], values = values, whole
         self.own[name] = values
+        turn.store.info_written.add(name)
 
     def __delitem__(self, name: str) -> None:
         raise ConfigError("Entries of `info` cannot be removed.")
@@ -273,7 +297,7 @@ class Batched:
         reads_info: False saves keeping `turn.info` between steps.
         whole_batch: True saves gathering rows: a call may then hold worlds that have ended, and
             the method must leave those in `turn.still` as they are. It is meant for kernels.
-        checked: True vouches that its actions have the right shape, type and values.
+        checked: True vouches that its results have the right shape, type and values.
         message_parts: For each round, None or the names and shapes of a message's parts, which
             make it a dict for agents that read `Message` objects.
     """

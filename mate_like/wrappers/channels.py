@@ -16,7 +16,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
 from mate_like.kernels.jit import kernel
-from mate_like.kernels.randomness import branch, derive, fraction
+from mate_like.kernels.randomness import advanced, derive, fraction, mix
 from mate_like.stack.layer import Env, Restart
 from mate_like.stack.mail import Mail, check_index
 from mate_like.stack.view import View
@@ -100,10 +100,11 @@ class NoCommunication(ChannelWrapper):
 
 @kernel
 def _drop_at_random(worlds: Array, streams: Array, rate: float, kept: Array) -> None:
-    for row, world in enumerate(worlds):
+    for row in range(len(worlds)):
         if kept[row]:
-            streams[world] = branch(streams[world], 0)
-            kept[row] = fraction(streams[world]) >= rate
+            world = np.uint64(worlds[row])
+            streams[world] = stream = advanced(streams[world])
+            kept[row] = fraction(mix(stream)) >= rate
 
 
 @kernel
@@ -215,6 +216,8 @@ class ExtraCommunicationDelays(ChannelWrapper):
         if mail.deliver is None:  # what arrives is what was sent, whatever its sender does later
             for message in self.as_messages(mail):
                 message.content = copy.deepcopy(message.content)
+        else:
+            mail.contents = mail.contents.copy()
         for delay, part in self._by_delay(mail):
             if delay:
                 self.under_way[self.clock + int(delay)].append(part)

@@ -25,8 +25,6 @@ from mate_like.stack.layer import Env, Restart
 from mate_like.stack.view import GAME_FORM, TeamView, View
 from mate_like.stack.wrapper import Wrapper
 
-_ALL = slice(None)
-
 
 class Seat(Wrapper):
     """Fills teams with scripted agents. Only the wrappers below it affect what they get."""
@@ -42,7 +40,7 @@ class Seat(Wrapper):
         self.candidates: dict[str, Array] = {}
         self.hired: dict[int, AgentBase] = {}  # by team
         self.benches: dict[int, Bench] = {}
-        self.nobody: dict[int, Tree] = {}  # the actions of teams that have no agents
+        self.nobody: list[tuple[int, Tree]] = []  # the actions of teams that have no agents
         for team in (each for each in view.teams if each.name in agents):
             reshaped_by = "" if team.form == GAME_FORM else team.formed_by
             if other := view.skipped_by or team.actions_by or reshaped_by:
@@ -52,7 +50,7 @@ class Seat(Wrapper):
                 self.benches[team.index] = Bench(policy_of(agent), self.inner, team)
             else:
                 space = view.game.teams[team.index].action_space
-                self.nobody[team.index] = zeros(space, self.core.num_worlds, 0)
+                self.nobody.append((team.index, zeros(space, self.core.num_worlds, 0)))
 
     def agent_for(self, team: TeamView, given: Any) -> AgentBase:
         known = self.core.AGENTS.get(team.name, {})
@@ -100,7 +98,6 @@ class Seat(Wrapper):
             keys = derive(frame.keys, "team", bench.team.name)
             bench.begin(request.worlds, frame, keys, self.scripted(bench.team, request.worlds))
             self._note_candidates(bench.team, request.worlds, keys)
-        self.hide(frame, request.worlds)
         return frame
 
     def take_seat(self, worlds: Array, frame: Frame) -> None:
@@ -110,27 +107,21 @@ class Seat(Wrapper):
         """Which of a team's agents are scripted in these worlds."""
         return np.ones((len(worlds), team.size), bool)
 
-    def hide(self, frame: Frame, worlds: Array | slice) -> None:
-        """Take from the frame of these worlds what the user must not see."""
-        for index in self.benches:
-            frame.teams[index].observation = None
-
     def advance(self, actions: list[Tree]) -> Frame:
-        return self.play_with(self.scripted_actions(actions))
-
-    def scripted_actions(self, actions: list[Tree]) -> list[Tree]:
-        for index, bench in self.benches.items():
-            actions[index] = bench.act(self.core.deterministic)
-        for index, nothing in self.nobody.items():
+        benches, deterministic = self.benches.items(), self.core.deterministic
+        for index, bench in benches:
+            scripted, own = bench.act(deterministic), actions[index]
+            actions[index] = scripted if own is None else self.with_own_row(scripted, own)
+        for index, nothing in self.nobody:
             actions[index] = nothing
-        return actions
-
-    def play_with(self, actions: list[Tree]) -> Frame:
         frame = self.inner.advance(actions)
-        for bench in self.benches.values():
+        for _, bench in benches:
             bench.watch(frame)
-        self.hide(frame, _ALL)
         return frame
+
+    def with_own_row(self, scripted: Tree, own: Tree) -> Tree:
+        """The actions of a team that the user shares with scripted agents."""
+        raise NotImplementedError
 
 
 class Spectator(Seat):
@@ -279,7 +270,7 @@ class SingleTeamSingleAgent(SingleTeamHelper):
         frame = super().restart(request)
         if self.own.index in self.core.endings.ended:  # the episode is over when the user's is
             self.core.endings.decisive = self.own.index, self.indices
-        return frame
+        return self._show_own_row(frame, request.worlds)
 
     @property
     def index(self) -> Any:
@@ -299,25 +290,23 @@ class SingleTeamSingleAgent(SingleTeamHelper):
             present[np.arange(len(worlds)), self.indices[worlds]] = False
         return present
 
-    def hide(self, frame: Frame, worlds: Array | slice) -> None:
-        part = frame.teams[self.own.index]
-        observation, frame.seat = part.observation, self.indices[worlds].copy()
-        super().hide(frame, worlds)
-        if self.own.size > 1 and observation is not None:
-            rows = self.worlds[: len(frame.seat), None], frame.seat[:, None]
-            part.observation = take(observation, rows)
-
     def advance(self, actions: list[Tree]) -> Frame:
-        index, own = self.own.index, actions[self.own.index]
-        actions = self.scripted_actions(actions)
-        if self.own.size > 1:
-            actions[index] = map_tree(self._with_own_row, actions[index], own)
-        return self.play_with(actions)
+        return self._show_own_row(super().advance(actions), self.worlds)
 
-    def _with_own_row(self, scripted: Array, own: Array) -> Array:
-        joint = scripted.astype(own.dtype, copy=False)
-        joint[self.worlds, self.indices] = own[:, 0]
-        return joint
+    def _show_own_row(self, frame: Frame, worlds: Array) -> Frame:
+        frame.seat, index = self.indices[worlds], self.own.index
+        if index in self.benches and (seen := self.benches[index].seen) is not None:
+            rows = self.worlds[: len(worlds), None], frame.seat[:, None]
+            frame.teams[index].observation = take(seen, rows)
+        return frame
+
+    def with_own_row(self, scripted: Tree, own: Tree) -> Tree:
+        def merge(rows: Array, row: Array) -> Array:
+            joint = rows.astype(row.dtype, copy=False)
+            joint[self.worlds, self.indices] = row[:, 0]
+            return joint
+
+        return map_tree(merge, scripted, own)
 
 
 def _by_team(agents: Any, teams: list[str]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class StackObservations(ObservationWrapper):
         n: How many, up to 1,024.
     """
 
-    whole_batch, reads_info = True, False
+    whole_batch, checked, reads_info = True, True, False
 
     def __init__(self, env: Env, n: int = 2) -> None:
         super().__init__(env)

@@ -211,7 +211,7 @@ class MultiAgentTracking(GameEnv):
         for counts in self.traffic.values():
             counts[worlds] = 0
         from_state = request.options.get("state") is not None
-        self._earlier_fines[worlds] = self._fines_on_board()[worlds] if from_state else 0
+        self._earlier_fines[worlds] = self._fines_on_board()[worlds] if from_state else 0.0
         return frame
 
     def post(self, mail: Mail) -> None:

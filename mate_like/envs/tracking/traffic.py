@@ -14,7 +14,8 @@ def count_mail(
     counts: Array, worlds: Array, senders: Array, recipients: Array, kept: Array
 ) -> None:
     for row in range(len(worlds)):
-        counts[worlds[row], senders[row], recipients[row]] += kept[row]
+        place = np.uint64(worlds[row]), np.uint64(senders[row]), np.uint64(recipients[row])
+        counts[place] += kept[row]
 
 
 def count_messages(messages: Iterable[Message], team: str, shape: tuple[int, ...]) -> Array:

@@ -17,7 +17,7 @@ class RelativeCoordinates(ObservationWrapper):
 
     GAME = "tracking"
     needs, gives = (GAME_FORM,), "relative"
-    pure, reversible, reads_info = True, True, False
+    pure, reversible, checked, reads_info = True, True, True, False
 
     def build(self, view: View) -> View:
         layouts = (observation_layout(team.name, counts_of(view.game)) for team in view.game.teams)
@@ -36,7 +36,7 @@ class RescaledObservation(ObservationWrapper):
 
     GAME = "tracking"
     needs, gives = (GAME_FORM, "relative"), "rescaled"
-    pure, reversible, reads_info = True, True, False
+    pure, reversible, checked, reads_info = True, True, True, False
 
     def build(self, view: View) -> View:
         self.scales = [scales(team.name, counts_of(view.game)) for team in view.game.teams]

@@ -1,6 +1,5 @@
 """Cameras choose targets, and a fixed rule aims at them."""
 
-from dataclasses import replace
 
 import numpy as np
 from gymnasium import spaces
@@ -9,7 +8,6 @@ from mate_like.core.arrays import Array, Space, Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.spec import Summary
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.aiming import aim
 from mate_like.envs.tracking.observations.recall import SEEN
@@ -91,6 +89,7 @@ class HierarchicalCamera(ActionWrapper):
 
     GAME, TEAM = "tracking", "camera"
     PER_WORLD = frozenset(["action_masks"])
+    summaries = dict.fromkeys(_COUNTS, "mean")
     reads, reaches_scripted = PLAIN, False
     whole_batch, checked, gives_own_actions, reads_info = True, True, True, False
 
@@ -111,10 +110,7 @@ class HierarchicalCamera(ActionWrapper):
 
     def show(self, view: View, station: Station) -> View:
         view = super().show(view, station).skipping(self.frame_skip, self)
-        summaries: dict[str, Summary] = {**view.summaries, **dict.fromkeys(_COUNTS, "mean")}
-        return replace(
-            view.with_team(self.played(view, "camera"), masked=True), summaries=summaries
-        )
+        return view.with_team(self.played(view, "camera"), masked=True)
 
     def advance(self, actions: list[Tree]) -> Frame:
         return repeat(self, super().advance, actions, self.frame_skip)
@@ -186,7 +182,7 @@ class DiscreteMultiSelection(ActionWrapper):
     def observe(self, turn: Turn) -> None:
         hidden = 1 - turn.info["action_mask"][..., 1::2]
         turn.memory["mask"] = hidden @ self.bits.T == 0
-        turn.info["action_mask"] = turn.memory["mask"].copy()
+        turn.info["action_mask"] = turn.memory["mask"]
 
     def action_masks(self) -> Array:
         """Which choices each camera of the seat has now."""

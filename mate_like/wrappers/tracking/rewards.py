@@ -69,7 +69,8 @@ class _AuxiliaryRewards(RewardWrapper):
         self._pay(turn.frame, np.zeros(len(turn.worlds)))
 
     def reward(self, turn: Turn, rewards: Array) -> Array:
-        return self._pay(turn.frame, 1.0 - np.asarray(turn.resting))
+        assert turn.resting is not None
+        return self._pay(turn.frame, 1.0 - turn.resting)
 
     def _pay(self, frame: Frame, playing: Array) -> Array:
         """`playing` is 1 for the worlds that took a step, and 0 for those that earn nothing."""
@@ -92,7 +93,8 @@ class _AuxiliaryRewards(RewardWrapper):
             part.info["shared_reward"] = total = getattr(per_agent(total, size), self.reduction)(
                 axis=1
             )
-        return np.array(total)
+        rewards: Array = total.copy()
+        return rewards
 
     def _term(self, key: str, frame: Frame) -> Array:
         if key in self.sources:

@@ -31,7 +31,7 @@ class RememberTargets(ObservationWrapper):
 
     GAME = "tracking"
     reads, gives = PLAIN, "remembered"
-    whole_batch, reads_info = True, False
+    whole_batch, checked, reads_info = True, True, False
 
     def __init__(self, env: Env, duration: int = 20) -> None:
         super().__init__(env)
@@ -52,7 +52,7 @@ class RememberTargets(ObservationWrapper):
 class _Summary(ObservationWrapper):
     GAME = "tracking"
     reads, needs = PLAIN, (GAME_FORM, "remembered")
-    pure, reads_info = True, False
+    pure, checked, reads_info = True, True, False
 
     def prepare(self, team: TeamView) -> None:
         self.sizes = np.array([counts_of(self.core.game)], record(**SIZES))

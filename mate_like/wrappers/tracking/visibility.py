@@ -7,8 +7,8 @@ from mate_like.core.simulator import Wanted
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields.state import state_offsets
 from mate_like.envs.tracking.fields.table import OWN_STATE
-from mate_like.envs.tracking.observations.layout import PUBLIC, split_state
-from mate_like.envs.tracking.observations.sharing import hear_views, pool_views, shared_blocks
+from mate_like.envs.tracking.observations.layout import PUBLIC, observation_layout, split_state
+from mate_like.envs.tracking.observations.sharing import hear_views, pool_views
 from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.jit import kernel
 from mate_like.stack.layer import Env
@@ -33,7 +33,8 @@ class _WiderView(ObservationWrapper):
 
     def build(self, view: View) -> View:
         self.counts = counts_of(view.game)
-        self.blocks = [shared_blocks(team.name, self.counts) for team in view.game.teams]
+        layouts = (observation_layout(team.name, self.counts) for team in view.game.teams)
+        self.edges = [np.array(layout.indices[2:]) for layout in layouts]
         return super().build(view)
 
 
@@ -112,7 +113,7 @@ class EnhancedObservation(_InPlace):
 class SharedFieldOfView(_InPlace):
     """Each agent sees what any teammate sees, and targets share what they know.
 
-    No channel limits it. In a seat that lacks it, a policy shares views as `ViewsAsMessages` does.
+    No channel limits it. In a seat without it, a policy shares views as `ViewsAsMessages` does.
 
     Args:
         env: The environment to wrap.
@@ -130,7 +131,9 @@ class SharedFieldOfView(_InPlace):
 
     def observation(self, turn: Turn) -> Array:
         observations: Array = turn.observations
-        turn.split(pool_views, observations, self.blocks[turn.team.index])
+        turn.split(
+            pool_views, observations, self.edges[turn.team.index], turn.team.name == "target"
+        )
         return observations
 
 
@@ -154,8 +157,8 @@ class ViewsAsMessages(_WiderView):
 
     def observation(self, turn: Turn) -> Array:
         observations: Array = turn.observations
-        blocks = self.blocks[turn.team.index]
+        layout = self.edges[turn.team.index], turn.team.name == "target"
         for mail in reversed(turn.mail):  # the newest first
             columns = mail.worlds, mail.recipients, mail.rows, mail.kept
-            hear_views(observations, *columns, mail.contents, blocks)
+            hear_views(observations, *columns, mail.contents, *layout)
         return observations

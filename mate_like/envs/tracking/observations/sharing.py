@@ -4,43 +4,50 @@ import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.observations.layout import observation_layout
 from mate_like.envs.tracking.observations.recall import SEEN
-from mate_like.envs.tracking.records import Counts
 from mate_like.kernels.jit import inline, kernel
 
-
-def shared_blocks(team: str, counts: Counts) -> Array:
-    """Where each thing that can be shared starts, and where its flag is, in rising order."""
-    layout = observation_layout(team, counts)
-    empty_bits = range(at.HEADER + at.EMPTY_BITS, at.HEADER + at.TARGET_PRIVATE)
-    blocks = [(bit, bit) for bit in empty_bits if team == "target"]
-    for part in ("opponent", "obstacle", "teammate"):
-        flags = layout.slices[f"{part}_mask"]
-        blocks += [(flag - flags.step + 1, flag) for flag in range(layout.size)[flags]]
-    return np.array(blocks, np.uint64).reshape(-1, 2)
+_EMPTY_BITS = at.HEADER + at.EMPTY_BITS
 
 
 @inline
-def _fill_in(own: Array, report: Array, blocks: Array) -> None:
-    for block in range(len(blocks)):
-        start, flag = blocks[block, 0], blocks[block, 1]
-        if flag >= len(own):
-            break
-        if report[flag] > SEEN and own[flag] <= SEEN:
-            for place in range(start, flag + np.uint64(1)):
-                own[place] = report[place]
+def _fill_blocks(own: Array, report: Array, first: int, stop: int, width: int) -> None:
+    """Each block ends with its flag. Choosing a source is much quicker than a branch."""
+    for block in range((min(stop, len(own)) - first) // width):
+        start = np.uint64(first + width * block)
+        flag = start + np.uint64(width - 1)
+        is_news = (report[flag] > SEEN) & (own[flag] <= SEEN)
+        source = report if is_news else own
+        for offset in range(width):
+            place = start + np.uint64(offset)
+            own[place] = source[place]
+
+
+@inline
+def _fill_in(own: Array, report: Array, edges: Array, is_target: bool) -> None:
+    """`edges` has where opponents, obstacles and teammates start, and where they end."""
+    cameras, targets = (0, 2) if is_target else (2, 0)
+    if is_target:
+        _fill_blocks(own, report, _EMPTY_BITS, _EMPTY_BITS + at.NUM_WAREHOUSES, 1)
+    if len(own) > edges[0]:
+        _fill_blocks(own, report, edges[cameras], edges[cameras + 1], at.CAMERA_BLOCK)
+        _fill_blocks(own, report, edges[1], edges[2], at.OBSTACLE_BLOCK)
+        _fill_blocks(own, report, edges[targets], edges[targets + 1], at.TARGET_BLOCK)
 
 
 @kernel
-def pool_views(start: int, stop: int, observations: Array, blocks: Array) -> None:
-    """The first agent learns from all the others, and then they learn from it."""
+def pool_views(start: int, stop: int, observations: Array, edges: Array, is_target: bool) -> None:
+    """The first agent learns from all the others, and then they all see what it does."""
+    first = _EMPTY_BITS if is_target else edges[0]
     for world in range(start, stop):
         team = observations[world]
         for agent in range(1, len(team)):
-            _fill_in(team[0], team[agent], blocks)
+            _fill_in(team[0], team[agent], edges, is_target)
+        pooled = team[0, first:]
         for agent in range(1, len(team)):
-            _fill_in(team[agent], team[0], blocks)
+            own = team[agent, first:]
+            for place in range(len(own)):
+                own[place] = pooled[place]
 
 
 @kernel
@@ -51,11 +58,11 @@ def hear_views(
     rows: Array,
     kept: Array,
     views: Array,
-    blocks: Array,
+    edges: Array,
+    is_target: bool,
 ) -> None:
     """Each recipient learns from the row of `views` that was sent to it."""
     for message in range(len(worlds)):
         if kept[message]:
-            _fill_in(
-                observations[worlds[message], recipients[message]], views[rows[message]], blocks
-            )
+            own = observations[worlds[message], recipients[message]]
+            _fill_in(own, views[rows[message]], edges, is_target)
