@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -19,39 +19,98 @@ from mate_like.core.arrays import Array
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, import_extra
 from mate_like.kernels.randomness import spread_seeds
+from mate_like.options import (
+    AgentLike,
+    EnvOptions,
+    MakeOptions,
+    Options,
+    PettingZooOptions,
+    VectorOptions,
+)
 from mate_like.stack.bridge import as_layer
-from mate_like.stack.layer import Env
+from mate_like.stack.layer import Env, Layer
 from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:
     from mate_like.adapters.sb3 import SB3Adapter
     from mate_like.adapters.torchrl import TorchRLAdapter
 
+    class Environment(Layer, Env):
+        """What `make` returns. The attributes of the game and of its wrappers show through.
+
+        Another library's wrapper on top hides them: use `get_wrapper_attr` there.
+        """
+
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    Environment = Env
+
 _EVALUATION_WORLDS = 1024
 
 
-def make(id: str | EnvSpec = "MultiAgentTracking-v0", **options: Any) -> Any:
-    """A Gymnasium environment.
+def make(
+    id: str | EnvSpec = "MultiAgentTracking-v0", **options: Unpack[MakeOptions]
+) -> Environment:
+    """Make a Gymnasium environment.
 
-    Options: `config`, any key of the scenario, `wrappers` (innermost first), `render_mode`,
-    `simulator` and `timeout`; `team` takes a seat, beside `opponent` and `teammate`.
+    Args:
+        id: A registered id, or the `spec` of an environment.
+        options: The keys of `mate_like.options.MakeOptions`, or those of your own game.
+
+    Returns:
+        The game, in the seat of the id or of `team`, inside `wrappers`.
+
+    Raises:
+        ConfigError: The id is unknown, or an option cannot work.
+        SimulatorError: A server or a Unity build cannot be reached.
     """
     spec = find_spec(id, options)
     env = build_env(**spec.kwargs)
     env.unwrapped.spec = replace(spec, disable_env_checker=True)
-    return env
+    return cast(Environment, env)
 
 
-def make_vec(id: str | EnvSpec, num_envs: int | None = None, **options: Any) -> VectorAdapter:
-    """A Gymnasium `VectorEnv`. It also takes `threads` and `autoreset_mode`."""
+def make_vec(
+    id: str | EnvSpec, num_envs: int | None = None, **options: Unpack[VectorOptions]
+) -> VectorAdapter:
+    """Make a Gymnasium `VectorEnv` whose worlds all step in one call.
+
+    Args:
+        id: A registered id, or the `spec` of an environment.
+        num_envs: The number of worlds; by default that of the spec, or 1.
+        options: The keys of `mate_like.options.VectorOptions`, or those of your own game.
+
+    Returns:
+        A batch whose world `i`, seeded `s`, is a single environment seeded `s + i`.
+
+    Raises:
+        ConfigError: The id is unknown, or an option cannot work.
+    """
     spec = find_spec(id, options if num_envs is None else {**options, "num_envs": num_envs})
     env = build_vector_env(**spec.kwargs)
     env.spec = spec
     return env
 
 
-def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any) -> "SB3Adapter":
-    """A Stable-Baselines3 `VecEnv` with a row for each agent of the seat in `num_envs` worlds."""
+def make_sb3(
+    id: str, num_envs: int = 1, seed: int | None = None, **options: Unpack[Options]
+) -> "SB3Adapter":
+    """Make a Stable-Baselines3 `VecEnv`.
+
+    Args:
+        id: A registered id.
+        num_envs: The number of worlds.
+        seed: Seeds the first reset. Another one gives other episodes in every world.
+        options: The keys of `mate_like.options.Options`, or those of your own game.
+
+    Returns:
+        An environment with a row for each agent of the seat in each world.
+
+    Raises:
+        ConfigError: The id is unknown, or an option cannot work.
+        MissingExtraError: Stable-Baselines3 is not installed.
+    """
     import_extra("stable_baselines3", "sb3")
     from mate_like.adapters.sb3 import EndlessSB3Adapter, SB3Adapter
 
@@ -67,8 +126,21 @@ def make_sb3(id: str, num_envs: int = 1, seed: int | None = None, **options: Any
     return env
 
 
-def make_torchrl(id: str, num_envs: int = 1, **options: Any) -> "TorchRLAdapter":
-    """A TorchRL environment whose batch dimension is `num_envs` worlds."""
+def make_torchrl(id: str, num_envs: int = 1, **options: Unpack[EnvOptions]) -> "TorchRLAdapter":
+    """Make a TorchRL environment.
+
+    Args:
+        id: A registered id.
+        num_envs: The number of worlds, which is the batch dimension.
+        options: The keys of `mate_like.options.EnvOptions`, or those of your own game.
+
+    Returns:
+        An environment with a group for each team that you play.
+
+    Raises:
+        ConfigError: The id or an option cannot work, the seat is one agent, or the game is endless.
+        MissingExtraError: TorchRL is not installed.
+    """
     import_extra("torchrl", "torchrl")
     from mate_like.adapters.torchrl import TorchRLAdapter
 
@@ -76,8 +148,21 @@ def make_torchrl(id: str, num_envs: int = 1, **options: Any) -> "TorchRLAdapter"
         return TorchRLAdapter(env)
 
 
-def parallel_env(id: str = "MultiAgentTracking-v0", **options: Any) -> ParallelAdapter:
-    """A PettingZoo `ParallelEnv` of all agents, or of those of the seat."""
+def parallel_env(
+    id: str = "MultiAgentTracking-v0", **options: Unpack[PettingZooOptions]
+) -> ParallelAdapter:
+    """Make a PettingZoo `ParallelEnv`.
+
+    Args:
+        id: A registered id.
+        options: The keys of `mate_like.options.PettingZooOptions`, or those of your own game.
+
+    Returns:
+        An environment of all agents, or of those of the seat.
+
+    Raises:
+        ConfigError: The id is unknown, or an option cannot work.
+    """
     cycles = options.pop("max_cycles", None)
     if cycles is not None and options.setdefault("max_episode_steps", cycles) != cycles:
         raise ConfigError("max_cycles is max_episode_steps; give one of the two.")
@@ -85,26 +170,50 @@ def parallel_env(id: str = "MultiAgentTracking-v0", **options: Any) -> ParallelA
     return EndlessParallelAdapter(env) if _is_endless(env) else ParallelAdapter(env)
 
 
-def aec_env(id: str = "MultiAgentTracking-v0", **options: Any) -> AECAdapter:
-    """The same as a PettingZoo `AECEnv`."""
+def aec_env(id: str = "MultiAgentTracking-v0", **options: Unpack[PettingZooOptions]) -> AECAdapter:
+    """Make a PettingZoo `AECEnv`.
+
+    Args:
+        id: A registered id.
+        options: The keys of `mate_like.options.PettingZooOptions`, or those of your own game.
+
+    Returns:
+        An environment of all agents, or of those of the seat.
+
+    Raises:
+        ConfigError: The id is unknown, or an option cannot work.
+    """
     return AECAdapter(parallel_env(id, **options))
 
 
 def evaluate(
     id: str = "MultiAgentTracking-v0",
-    agents: Mapping[str, Any] | None = None,
+    agents: Mapping[str, AgentLike] | None = None,
     episodes: int = 100,
     seed: int = 0,
     *,
     num_envs: int | None = None,
     progress: Callable[[int], None] | None = None,
     ray_address: str | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Evaluation:
-    """Play `agents`, by team, against each other. Another `seed` gives other episodes.
+    """Play scripted or trained agents against each other.
 
-    `num_envs` worlds play at a time, which changes no result. `progress` is told how many
-    episodes are done. With `ray_address`, a Ray cluster shares the episodes out.
+    Args:
+        id: A registered id.
+        agents: Who plays each team, by the team's name. The others get the game's default.
+        episodes: How many to play.
+        seed: Decides the episodes. Another one gives others.
+        num_envs: How many worlds play at a time, which changes no result.
+        progress: Is told how many episodes are done.
+        ray_address: A Ray cluster to share the episodes out on.
+        options: The keys of `mate_like.options.Options`, or those of your own game.
+
+    Returns:
+        Each episode's results, and their statistics.
+
+    Raises:
+        ConfigError: The id, an agent or an option cannot work, as `reconnect` cannot here.
     """
     episodes = whole_number("episodes", episodes, 1, 10**8)
     seeds = episode_seeds(whole_number("seed", seed, 0), episodes)
@@ -122,8 +231,8 @@ def evaluate(
 
 def _play(
     id: str,
-    agents: Mapping[str, Any] | None,
-    options: Mapping[str, Any],
+    agents: Mapping[str, AgentLike] | None,
+    options: Mapping[str, object],
     num_envs: int,
     seeds: Array,
     progress: Callable[[int], None] | None = None,
@@ -135,14 +244,26 @@ def _play(
 
 def watch(
     id: str = "MultiAgentTracking-v0",
-    agents: Mapping[str, Any] | None = None,
+    agents: Mapping[str, AgentLike] | None = None,
     seed: int = 0,
     steps: int | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Iterator[Array]:
-    """The pictures of one episode between `agents`, or of its first `steps`.
+    """Play one episode and draw it.
 
-    With the same arguments and one of `Evaluation.seeds`, it is that episode of `evaluate`.
+    Args:
+        id: A registered id.
+        agents: Who plays each team, by the team's name. The others get the game's default.
+        seed: The episode's. With the same arguments and one of `Evaluation.seeds`, it is that
+            episode of `evaluate`.
+        steps: Stop after this many, if the episode has not ended.
+        options: The keys of `mate_like.options.Options`, or those of your own game.
+
+    Yields:
+        A `(height, width, 3)` picture after the reset and after each step.
+
+    Raises:
+        ConfigError: At the first picture, if the id, an agent or an option cannot work.
     """
     if steps is not None:
         whole_number("steps", steps, 0)
@@ -155,7 +276,9 @@ def watch(
             frame = seat.advance([None] * len(frame.teams))
 
 
-def spectate(id: str, agents: Mapping[str, Any] | None, options: Mapping[str, Any]) -> Spectator:
+def spectate(
+    id: str, agents: Mapping[str, AgentLike] | None, options: Mapping[str, object]
+) -> Spectator:
     """The game of `id` with every team scripted."""
     agents = dict(agents or {})
     with _closed_on_failure(build_env(**find_spec(id, {**options, "seat": None}).kwargs)) as env:
@@ -166,7 +289,7 @@ def spectate(id: str, agents: Mapping[str, Any] | None, options: Mapping[str, An
 
 
 def _in_users_place(
-    agent: PolicyAgent, team: str, id: str, options: Mapping[str, Any]
+    agent: PolicyAgent, team: str, id: str, options: Mapping[str, object]
 ) -> PolicyAgent:
     """A function that names no environment sees and acts as the user of `make(id)` would."""
     arguments = find_spec(id, {**options, "num_worlds": None}).kwargs

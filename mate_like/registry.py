@@ -12,10 +12,14 @@ from mate_like.games import GAMES
 def register(
     id: str, game: str | type, seat: str | None = None, plain: bool = True, **options: Any
 ) -> None:
-    """Give an id to a game: a `Simulator` or `GameEnv` class, or its name as `module:Class`.
+    """Give a game an id that our factories, Gymnasium's and PettingZoo's know.
 
-    `seat` names a function that wraps the environment, and `options` are the id's defaults.
-    `plain` says that the seat has one reward and one pair of flags.
+    Args:
+        id: The new id, such as `MyGame-v0`.
+        game: A `Simulator` or `GameEnv` class, or its name as `module:Class`.
+        seat: A function that wraps the environment, as `module:function`.
+        plain: Whether the seat has one reward and one pair of flags.
+        options: The id's defaults.
     """
     gymnasium.register(
         id,

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
+from mate_like.options import ConnectionOptions
 from mate_like.rpc import wire
 from mate_like.rpc.client import RemoteSimulator, describe_remote
 from mate_like.rpc.options import RemoteOptions
@@ -28,12 +29,23 @@ def check_simulator(
     game_name: str = "",
     steps: int = 30,
     most_steps: int = 10_000,
-    **options: Any,
+    **options: Unpack[ConnectionOptions],
 ) -> list[str]:
-    """Check a `Simulator` class, or the server at an address. Returns the checks that were made.
+    """Check that a simulator keeps the `Simulator` contract.
 
-    Raises `SimulatorError` at the first breach. The check of ended worlds is made only if an
-    episode ends within `most_steps` random steps. `options` are those of a remote simulator.
+    Args:
+        simulator: A `Simulator` class, or the address of a server.
+        config: The scenario, as JSON data.
+        game_name: Which of a server's games to check.
+        steps: How many random steps a check plays.
+        most_steps: Ended worlds are checked only if an episode ends within this many.
+        options: For a server, the keys of `mate_like.options.ConnectionOptions`.
+
+    Returns:
+        The checks that were made.
+
+    Raises:
+        SimulatorError: At the first breach.
     """
     make: Callable[[int], Simulator]
     if isinstance(simulator, str):
@@ -58,7 +70,7 @@ def check_simulator(
     return made
 
 
-def _require(condition: Any, rule: str) -> None:
+def _require(condition: object, rule: str) -> None:
     if not condition:
         raise SimulatorError(f"The simulator breaks its contract: {rule}.")
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from mate_like.adapters.batch import Controls
 from mate_like.adapters.vector import VectorAdapter
@@ -56,14 +57,14 @@ class AgentRows(Controls, VectorWrapper):
         observation, info = self.env.reset(seed=seed, options=options)
         return self._rows(observation), self._info(info)
 
-    def _whole_worlds(self, mask: Any) -> Array:
+    def _whole_worlds(self, mask: ArrayLike) -> Array:
         if np.shape(mask) == (self.num_envs,):
             by_world = np.reshape(mask, (-1, self.own_team.size))
             if (by_world == by_world[:, :1]).all():
                 return by_world[:, 0]
         raise ConfigError(f"reset_mask must be {self.num_envs} booleans, alike for teammates.")
 
-    def step(self, actions: Any) -> Step:
+    def step(self, actions: ArrayLike) -> Step:
         """Step every world, with an action for each row."""
         observation, reward, *flags, info = self.env.step(map_tree(self._joint, actions))
         reward, terminated, truncated = (
@@ -71,11 +72,11 @@ class AgentRows(Controls, VectorWrapper):
         )
         return self._rows(observation), reward, terminated, truncated, self._info(info)
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+    def exchange(self, contents: ArrayLike, team: str | None = None) -> tuple[Array, Array]:
         """Send each row's numbers to its team. Returns `(rows, sender, ...)`, and what arrived."""
         return self.batch.exchange_rows(contents, team)
 
-    def _joint(self, actions: Any) -> Array:
+    def _joint(self, actions: ArrayLike) -> Array:
         shape = np.shape(actions)
         if shape[:1] != (self.num_envs,):
             raise ActionError(f"Expected an action for each of {self.num_envs} rows, got {shape}.")

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from mate_like.core.arrays import Tree, map_tree, take
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
+from mate_like.options import AgentLike
 from mate_like.stack.layer import Env, Restart
 from mate_like.stack.wrapper import Wrapper
 from mate_like.unity import mlagents_pb2 as pb
@@ -58,7 +59,7 @@ def _in_unit_box(space: Any, action: Any) -> Any:
 def record_demo(
     path: str | os.PathLike[str],
     env: Env,
-    agents: Mapping[str, Any],
+    agents: Mapping[str, AgentLike],
     team: str | None,
     seeds: Iterable[int],
 ) -> None:

@@ -67,12 +67,14 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
         super().load_config(config, **overrides)
         self.agents = []
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
         observations, _, _, _, infos = self._by_slot(self.batch.reset(seed, options))
         self.agents = self.possible_agents.copy()
         return observations, infos
 
-    def step(self, actions: Mapping[str, Any]) -> Results:
+    def step(self, actions: Mapping[str, Tree]) -> Results:
         self._check(actions)
         results = self._by_slot(self._advance(actions, self.agents))
         if len(self.agents) < len(self.possible_agents):
@@ -84,18 +86,22 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
             ]
         return results
 
-    def _check(self, actions: Mapping[str, Any]) -> None:
+    def _check(self, actions: Mapping[str, Tree]) -> None:
         if not self.agents:
             raise ResetNeededError("No agent is playing: call reset() first.")
         if len(actions) > len(self.agents) and (unknown := {*actions} - {*self.possible_agents}):
             raise ActionError(f"There is no agent {', '.join(sorted(map(repr, unknown)))}.")
 
-    def _advance(self, actions: Mapping[str, Any], playing: Collection[str]) -> Frame:
+    def _advance(self, actions: Mapping[str, Tree], playing: Collection[str]) -> Frame:
         parts = [self._joint_action(team, names, actions, playing) for team, names in self.teams]
         return self.batch.step(parts if self.view.seat == "everyone" else parts[0])
 
     def _joint_action(
-        self, team: TeamView, names: list[str], actions: Mapping[str, Any], playing: Collection[str]
+        self,
+        team: TeamView,
+        names: list[str],
+        actions: Mapping[str, Tree],
+        playing: Collection[str],
     ) -> Tree:
         try:
             rows = [actions[name] for name in names]
@@ -174,7 +180,7 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
     def state(self) -> Any:
         return self.batch.core.state()
 
-    def render(self, *_: Any) -> Any:  # RLlib passes the mode
+    def render(self, *_: object) -> Any:  # RLlib passes the mode
         return self.batch.top.render()
 
     def close(self) -> None:
@@ -204,7 +210,9 @@ class EndlessParallelAdapter(ParallelAdapter):
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[self._slot_of(agent)]
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
         frame = self.batch.reset(seed, options)
         self.occupants: dict[str, str] = {}  # by slot
         self.episodes = dict.fromkeys(self.first_names, 0)  # begun in each slot
@@ -214,7 +222,7 @@ class EndlessParallelAdapter(ParallelAdapter):
         observations, _, _, _, infos = self._results(frame, {})
         return observations, infos
 
-    def step(self, actions: Mapping[str, Any]) -> Results:
+    def step(self, actions: Mapping[str, Tree]) -> Results:
         self._check(actions)
         if missing := [name for name in self.occupants.values() if name not in actions]:
             raise ActionError(f"No action for {', '.join(missing)}.")

@@ -12,8 +12,15 @@ from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, import_extra
 
 
-def start_local_ray(**options: Any) -> None:
-    """Start Ray on loopback, with no dashboard and no usage reports."""
+def start_local_ray(**options: object) -> None:
+    """Start Ray on loopback, with no dashboard and no usage reports.
+
+    Args:
+        options: More arguments for `ray.init`.
+
+    Raises:
+        MissingExtraError: Ray is not installed.
+    """
     # Even then Ray asks the clouds' metadata services where it runs. A proxy that refuses every
     # connection keeps those requests on this machine.
     proxy = f"http://127.0.0.1:{_refusing_socket().getsockname()[1]}"

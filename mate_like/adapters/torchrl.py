@@ -5,12 +5,21 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.typing import DTypeLike
 from tensordict import TensorDict, TensorDictBase
-from torchrl.data import Binary, Bounded, Categorical, Composite, MultiCategorical, Unbounded
+from torchrl.data import (
+    Binary,
+    Bounded,
+    Categorical,
+    Composite,
+    MultiCategorical,
+    TensorSpec,
+    Unbounded,
+)
 from torchrl.envs import EnvBase
 
 from mate_like.adapters.batch import Batch, Controls
-from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, per_agent
+from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.kernels.randomness import spread_seeds
@@ -65,7 +74,9 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         self.observation_spec, self.action_spec, self.reward_spec = observations, actions, rewards
         self.done_spec = dones
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+    def exchange(
+        self, contents: torch.Tensor | Array, team: str | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """Send a `(worlds, agents, ...)` tensor through the channel. No gradient passes it.
 
         Returns:
@@ -130,11 +141,11 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
             part = frame.teams[team.index]
             group = {"observation": map_tree(torch.from_numpy, part.observation)}
             if rewards:
-                group["reward"] = _tensor(per_agent(part.reward, team.size))[..., None]
+                group["reward"] = _tensor(team.own(frame, part.reward))[..., None]
             if team.masked:
                 group["action_mask"] = _tensor(part.info["action_mask"], bool)
             if team.name in self.ending_apart:
-                group |= _flags(*frame.ends(team.index, team.size))
+                group |= _flags(*team.ends(frame))
             data[team.name] = TensorDict(group, [worlds, team.size])
         return TensorDict(data, [worlds])
 
@@ -142,16 +153,16 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         """A picture of one world, as the environment's `render_mode` says."""
         return self.batch.top.render(world)
 
-    def close(self, **_: Any) -> None:
+    def close(self, **_: object) -> None:
         self.batch.core.close()
         self.is_closed = True
 
 
-def _tensor(array: Array, dtype: Any = np.float32) -> Any:
+def _tensor(array: Array, dtype: DTypeLike = np.float32) -> torch.Tensor:
     return torch.from_numpy(np.array(array, dtype))
 
 
-def _arrays(action: Any) -> Tree:
+def _arrays(action: TensorDictBase | torch.Tensor) -> Tree:
     if isinstance(action, TensorDictBase):
         return {key: _arrays(entry) for key, entry in action.items()}
     return action.detach().cpu().numpy()
@@ -162,7 +173,7 @@ def _flags(terminated: Array, truncated: Array) -> dict[str, Any]:
     return {name: _tensor(flag, bool)[..., None] for name, flag in flags}
 
 
-def _flags_spec(shape: tuple[int, ...]) -> Any:
+def _flags_spec(shape: tuple[int, ...]) -> TensorSpec:
     flag = Categorical(2, (*shape, 1), dtype=torch.bool)
     return Composite({name: flag.clone() for name in _FLAGS}, shape=shape)
 
@@ -173,7 +184,7 @@ def _num_choices(space: Space) -> int:
     return sum(map(spaces.flatdim, choices))
 
 
-def _spec(space: Space, shape: tuple[int, ...]) -> Any:
+def _spec(space: Space, shape: tuple[int, ...]) -> TensorSpec:
     if isinstance(space, spaces.Dict):
         return Composite({key: _spec(entry, shape) for key, entry in space.items()}, shape=shape)
     if np.any(getattr(space, "start", 0)):

@@ -27,7 +27,19 @@ def check_video_path(path: str | os.PathLike[str]) -> Path:
 
 
 def save_video(pictures: Iterable[Array], path: str | os.PathLike[str], fps: int = 30) -> None:
-    """A GIF is kept small: it has every second picture, 480 pixels wide."""
+    """Write pictures as a video.
+
+    A GIF is kept small: it has every second picture, 480 pixels wide.
+
+    Args:
+        pictures: Arrays of `(height, width, 3)` bytes, such as those of `watch`.
+        path: Ends in `.gif` or `.mp4`.
+        fps: Pictures per second.
+
+    Raises:
+        ConfigError: The path has another ending, or cannot be written.
+        MissingExtraError: An MP4 needs the `video` extra.
+    """
     path = check_video_path(path)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "video" + path.suffix.lower())
@@ -63,7 +75,18 @@ def _save_mp4(pictures: Iterable[Array], path: Path, fps: int) -> None:
 
 
 def animation(pictures: Iterable[Array], fps: int = 30) -> Any:
-    """A GIF that a notebook shows inline."""
+    """A GIF that a notebook shows inline.
+
+    Args:
+        pictures: Arrays of `(height, width, 3)` bytes, such as those of `watch`.
+        fps: Pictures per second.
+
+    Returns:
+        An `IPython.display.Image`.
+
+    Raises:
+        MissingExtraError: IPython is not installed.
+    """
     with tempfile.TemporaryDirectory() as folder:
         save_video(pictures, Path(folder, "animation.gif"), fps)
         return import_extra("IPython.display", "examples").Image(

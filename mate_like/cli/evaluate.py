@@ -127,7 +127,8 @@ def evaluate(
         from mate_like.adapters.evaluation import episode_seeds
 
         seeds = episode_seeds(whole_number("seed", seed, 0), whole_number("episodes", episodes, 1))
-        with contextlib.closing(mate.make(id, seat=None, **options)) as env:
+        unseated: dict[str, Any] = {"seat": None}
+        with contextlib.closing(mate.make(id, **unseated, **options)) as env:
             record_demo(check_writable(demo), env, agents, demo_team, seeds.tolist())
 
     console = Console(stderr=True)

@@ -1,6 +1,6 @@
 """`mate-like unity-player`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -28,7 +28,9 @@ def unity_player(
     from mate_like.stack.bridge import as_layer
     from mate_like.unity.player import play
 
-    wrappers: list[Any] = [mate.WrapperSpec(mate.ImageObservation, image)] * (image is not None)
+    wrappers: list[mate.WrapperSpec] = [mate.WrapperSpec(mate.ImageObservation, image)] * (
+        image is not None
+    )
     wrappers += [mate.WrapperSpec(mate.StackObservations, stack)] * (stack > 1)
     wrappers += [mate.WrapperSpec(mate.RescaledAction, only_boxes=True)]
     given = with_flags(options, {"config": config})

@@ -36,7 +36,7 @@ class ActionReader:
     ) -> None:
         self.who = who
         self.branches: dict[str, ActionReader] | None = None
-        self.limits: tuple[Any, Any] | None = None
+        self.limits: tuple[Array | int, Array | int] | None = None
         if isinstance(space, spaces.Dict):
             self.branches = {
                 key: ActionReader(f"{who} '{key}'", branch, given, wanted)
@@ -83,7 +83,7 @@ class ActionReader:
             raise self._refuse(expected, reprlib.repr(action))
         return numbers if self.limits is not None else numbers.astype(np.float64, copy=False)
 
-    def _choices(self, action: Array, low: Any, high: Any) -> Array:
+    def _choices(self, action: Array, low: Array | int, high: Array | int) -> Array:
         action = action.reshape(self.wanted)
         allowed = (action >= low) & (action <= high)
         if action.dtype.kind == "f":

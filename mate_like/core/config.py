@@ -22,7 +22,7 @@ MAX_DEPTH = 32
 _LONGEST_NUMBER = 100  # characters
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("expected a number")
     try:
@@ -31,7 +31,7 @@ def _number(value: Any) -> Any:
         return value
 
 
-def _word(value: Any) -> Any:
+def _word(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -49,7 +49,7 @@ class Section(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _drop_empty_values(cls, data: Any) -> Any:
+    def _drop_empty_values(cls, data: object) -> object:
         if not isinstance(data, Mapping):
             return data
         known = cls.model_fields
@@ -59,7 +59,7 @@ class Section(pydantic.BaseModel):
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
-def validate(model: type[Model], data: Any, source: str) -> Model:
+def validate(model: type[Model], data: object, source: str) -> Model:
     try:
         return model.model_validate(data)
     except pydantic.ValidationError as failure:
@@ -98,11 +98,11 @@ def _keys_near(model: Any, path: Sequence[Any]) -> list[str]:
     return [*fields, *(f"{name}.{key}" for name, keys in inner.items() for key in keys)]
 
 
-def plain(data: Any, source: str) -> Any:
+def plain(data: object, source: str) -> Any:
     """A copy made of dicts, lists and Python's own scalars, within the limits of size and depth."""
     budget = MAX_VALUES
 
-    def convert(value: Any, depth: int) -> Any:
+    def convert(value: object, depth: int) -> object:
         nonlocal budget
         budget -= value.size if isinstance(value, np.ndarray) else 1
         if budget < 0 or depth > MAX_DEPTH:
@@ -217,7 +217,7 @@ def _too_big(source: str) -> ConfigError:
     )
 
 
-def _unique(pairs: Sequence[tuple[Hashable, Any]]) -> dict[Any, Any]:
+def _unique(pairs: Sequence[tuple[Hashable, object]]) -> dict[Hashable, object]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:

@@ -47,7 +47,13 @@ class SimulatorError(MateError):
 
 
 class RewardFunctionError(MateError):
-    """A user's reward function could not be loaded or gave no usable reward."""
+    """A user's reward function could not be loaded or gave no usable reward.
+
+    Args:
+        message: What went wrong.
+        file, line: Where, if that is known.
+        params: What the function was called with, if it was.
+    """
 
     def __init__(
         self, message: str, file: str | None = None, line: int | None = None, params: object = None

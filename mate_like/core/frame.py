@@ -11,32 +11,56 @@ from mate_like.core.message import Message
 
 @dataclass(slots=True)
 class TeamFrame:
-    observation: Tree  # (worlds, agents, ...), or None if it was not wanted
-    reward: Array  # (worlds, agents), or (worlds,) if the team shares it
+    """One team's part of a `Frame`.
+
+    Attributes:
+        observation: `(worlds, agents, ...)`, or None if it was not wanted.
+        reward: `(worlds, agents)`, or `(worlds,)` if the team shares it.
+        info: The arrays that `TeamSpec.info` declares.
+        terminated, truncated: `(worlds, agents)`; None if agents end with their world.
+        acting: Who must act on the next step; None for everyone.
+        starting: In an endless game, whose observation begins an episode.
+    """
+
+    observation: Tree
+    reward: Array
     info: dict[str, Array] = field(default_factory=dict)
-    terminated: Array | None = None  # (worlds, agents); None if agents end with their world
+    terminated: Array | None = None
     truncated: Array | None = None
-    acting: Array | None = None  # who must act on the next step; None for everyone
-    starting: Array | None = None  # in an endless game, whose observation begins an episode
+    acting: Array | None = None
+    starting: Array | None = None
 
 
 @dataclass(slots=True)
 class Frame:
-    """Whoever receives a frame owns it, and may write into its arrays."""
+    """The answer to a reset or a step. Whoever receives it owns it, and may write into its arrays.
+
+    Attributes:
+        teams: Each team's part, in the order of `GameSpec.teams`.
+        terminated, truncated: `(worlds,)` flags.
+        info: The metrics that `GameSpec.info` declares.
+        fields: Those of `GameSpec.fields` that were wanted.
+        over: Terminated or truncated. A simulator may leave it out.
+        keys: After a reset, each world's episode key.
+        steps: How many of the game's steps it stands for, in each world.
+        seat: In a single seat, the index of the user's agent.
+        messages: Those sent before this step.
+        extras: What other people's wrappers added to `info`.
+    """
 
     teams: list[TeamFrame]
-    terminated: Array  # (worlds,)
+    terminated: Array
     truncated: Array
     info: dict[str, Array] = field(default_factory=dict)
     fields: dict[str, Array] = field(default_factory=dict)
-    over: Array = None  # type: ignore[assignment]  # terminated or truncated; may be left out
+    over: Array = None  # type: ignore[assignment]
 
     # The layers above the simulator fill in the rest.
-    keys: Array = None  # type: ignore[assignment]  # after a reset, each world's episode key
-    steps: int | Array = 1  # how many of the game's steps it stands for, in each world
-    seat: Array | None = None  # in a single seat, the index of the user's agent
-    messages: list[Message] | None = None  # those sent before this step
-    extras: dict[str, Any] | None = None  # what other people's wrappers added to `info`
+    keys: Array = None  # type: ignore[assignment]
+    steps: int | Array = 1
+    seat: Array | None = None
+    messages: list[Message] | None = None
+    extras: dict[str, Any] | None = None
 
     def ends(self, team: int, size: int) -> tuple[Array, Array]:
         """Each agent's terminated and truncated flags."""

@@ -6,6 +6,8 @@ from mate_like.core.checks import one_of
 
 
 class RunPhase(StrEnum):
+    """What episodes are for. Each phase equals its name in lower case."""
+
     HEATUP = "heatup"
     TRAIN = "train"
     TEST = "test"  # agents are told to be deterministic, and nothing is randomised

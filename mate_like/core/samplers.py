@@ -18,7 +18,14 @@ _LARGEST = 1e30
 
 @dataclass(frozen=True)
 class MultiRangeUniform:
-    """Uniform over several intervals, each picked in proportion to its length."""
+    """Uniform over several intervals, each picked in proportion to its length.
+
+    Args:
+        intervals: Pairs of `(low, high)`.
+
+    Raises:
+        ConfigError: There is none, or one is not a pair of finite numbers in order.
+    """
 
     intervals: Sequence[tuple[float, float]]
 
@@ -45,13 +52,31 @@ class MultiRangeUniform:
 
 
 class Uniform(MultiRangeUniform):
+    """Uniform over one interval.
+
+    Args:
+        low, high: Its ends.
+
+    Raises:
+        ConfigError: They are not finite numbers in order.
+    """
+
     def __init__(self, low: float, high: float) -> None:
         super().__init__([(low, high)])
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """In our games, draws are clipped to 4 deviations and to what the parameter allows."""
+    """A normal distribution.
+
+    In our games, draws are clipped to 4 deviations and to what the parameter allows.
+
+    Args:
+        mean, deviation: Its centre and its standard deviation.
+
+    Raises:
+        ConfigError: One is not finite, or the deviation is negative.
+    """
 
     mean: float
     deviation: float
@@ -69,9 +94,11 @@ class Gaussian:
 
 
 Sampler: TypeAlias = MultiRangeUniform | Gaussian
+Distribution: TypeAlias = Sampler | float | Sequence[float] | Sequence[Sequence[float]]
+"""A sampler, a number, a `(low, high)` or a list of those ranges."""
 
 
-def as_samplers(given: Any) -> dict[str, Sampler]:
+def as_samplers(given: object) -> dict[str, Sampler]:
     """Each value is a sampler, a number, a `(low, high)` or a list of those."""
     if not isinstance(given, Mapping):
         raise ConfigError(f"Parameters must be a mapping from their names, not {given!r}.")

@@ -21,12 +21,19 @@ MAX_FRAME_BYTES = 4 * 2**30
 
 @dataclass(frozen=True)
 class Episodes:
-    """The episodes that a reset begins. Each array has one row per entry of `worlds`."""
+    """The episodes that a reset begins. Each array has one row per entry of `worlds`.
 
-    worlds: Array  # distinct indices
-    keys: Array  # uint64; all of an episode's randomness must come from its key
-    parameters: Mapping[str, Array] = field(default_factory=dict)  # others keep their defaults
-    states: Array | None = None  # start from these instead of from a random position
+    Attributes:
+        worlds: Distinct indices.
+        keys: Of uint64. All of an episode's randomness must come from its key.
+        parameters: Values by name. The others keep their defaults.
+        states: Start from these instead of from a random position.
+    """
+
+    worlds: Array
+    keys: Array
+    parameters: Mapping[str, Array] = field(default_factory=dict)
+    states: Array | None = None
 
     def select(self, rows: Array) -> "Episodes":
         states = None if self.states is None else self.states[rows]
@@ -41,6 +48,11 @@ class Simulator(ABC):
     Actions arrive checked, as one `(worlds, agents, ...)` array per team. Frames are made of new
     arrays. A world whose episode is over holds still, repeats its flags and earns zero until it
     is reset. A call that raises `ConfigError` has changed nothing.
+
+    Args:
+        spec: What `describe` said about the scenario.
+        num_worlds: The size of the batch.
+        threads: The most threads to use; None leaves that to the simulator.
     """
 
     can_pause = False

@@ -14,31 +14,52 @@ Summary: TypeAlias = Literal["last", "sum", "mean"]
 
 @dataclass(frozen=True)
 class Field:
-    """An array that a frame can carry. Its shape leaves out the leading world axis."""
+    """An array that a frame can carry.
+
+    Attributes:
+        shape: Without the leading world axis.
+        dtype: NumPy's name for its type.
+        summary: How the values of several steps become one.
+        of_step: It tells what happened in a step, so a later read can differ.
+    """
 
     shape: tuple[int, ...] = ()
     dtype: str = "float64"
-    summary: Summary = "last"  # how the values of several steps become one
-    of_step: bool = False  # it tells what happened in a step, so a later read can differ
+    summary: Summary = "last"
+    of_step: bool = False
 
 
 @dataclass(frozen=True)
 class TeamSpec:
-    """A team of like agents. The spaces are those of one agent."""
+    """A team of like agents.
+
+    Attributes:
+        name, size: What it is called, and its number of agents.
+        observation_space, action_space: Those of one agent.
+        shared_reward: There is one reward for the team, not one per agent.
+        individual_ends: Agents can end before their world does.
+        takes_turns: Not every agent acts on every step.
+        info: The arrays in its part of every frame. One of shape `()` is the whole team's.
+    """
 
     name: str
     size: int
     observation_space: Space
     action_space: Space
-    shared_reward: bool = False  # one reward for the team, not one per agent
-    individual_ends: bool = False  # agents can end before their world does
-    takes_turns: bool = False  # not every agent acts on every step
-    info: Mapping[str, Field] = field(default_factory=dict)  # shape () is the whole team's
+    shared_reward: bool = False
+    individual_ends: bool = False
+    takes_turns: bool = False
+    info: Mapping[str, Field] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number that each world can set anew for each episode, from `low` to `high`."""
+    """A number that each world can set anew for each episode.
+
+    Attributes:
+        default: Its value unless it is set.
+        low, high: The least and the most that it may be.
+    """
 
     default: float
     low: float
@@ -47,16 +68,31 @@ class Parameter:
 
 @dataclass(frozen=True)
 class GameSpec:
+    """What a game is like, in one scenario.
+
+    Attributes:
+        name: What the game is called.
+        teams: In the order of actions and frames.
+        config: The scenario, as JSON data.
+        info: The metrics in every frame.
+        fields: Arrays that are computed only when wanted.
+        parameters: What can be set for each episode.
+        state_space: That of the field "state".
+        shuffles_agents: A single seat is a random member of its team.
+        render_fps: 0 if the game cannot be drawn.
+        endless: It is one world whose agents restart by themselves, and cannot be reseeded.
+    """
+
     name: str
     teams: tuple[TeamSpec, ...]
-    config: Mapping[str, Any] = field(default_factory=dict)  # the scenario, as JSON data
-    info: Mapping[str, Field] = field(default_factory=dict)  # metrics, in every frame
-    fields: Mapping[str, Field] = field(default_factory=dict)  # computed only when wanted
+    config: Mapping[str, Any] = field(default_factory=dict)
+    info: Mapping[str, Field] = field(default_factory=dict)
+    fields: Mapping[str, Field] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
-    state_space: Space | None = None  # of the field "state"
-    shuffles_agents: bool = False  # a single seat is a random member of its team
-    render_fps: int = 0  # 0 if the game cannot be drawn
-    endless: bool = False  # one world whose agents restart by themselves; it cannot be reseeded
+    state_space: Space | None = None
+    shuffles_agents: bool = False
+    render_fps: int = 0
+    endless: bool = False
 
     def __post_init__(self) -> None:
         for name in ("config", "parameters"):

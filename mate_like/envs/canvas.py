@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from mate_like.core.arrays import Array
@@ -22,7 +23,9 @@ class Canvas:
         self.draw = ImageDraw.Draw(image, "RGBA")
 
     @classmethod
-    def blank(cls, size: tuple[int, int], colour: Colour, origin: Any, scale: float) -> "Canvas":
+    def blank(
+        cls, size: tuple[int, int], colour: Colour, origin: tuple[float, float], scale: float
+    ) -> "Canvas":
         width, height = (OVERSAMPLING * side for side in size)
         return cls(
             Image.new("RGBA" if len(colour) == 4 else "RGB", (width, height), colour), origin, scale
@@ -31,14 +34,14 @@ class Canvas:
     def copy(self) -> "Canvas":
         return Canvas(self.image.copy(), self.origin, self.scale)
 
-    def pixels(self, points: Any) -> list[float]:
+    def pixels(self, points: ArrayLike) -> list[float]:
         zoom = OVERSAMPLING * self.scale
         return ((np.asarray(points) - self.origin) * (zoom, -zoom)).ravel().tolist()  # type: ignore[no-any-return]
 
-    def polygon(self, points: Any, colour: Colour) -> None:
+    def polygon(self, points: ArrayLike, colour: Colour) -> None:
         self.draw.polygon(self.pixels(points), fill=colour)
 
-    def line(self, points: Any, colour: Colour, width: float = 1.0) -> None:
+    def line(self, points: ArrayLike, colour: Colour, width: float = 1.0) -> None:
         """`width` is in pixels."""
         self.draw.line(self.pixels(points), colour, round(OVERSAMPLING * width))
 
@@ -70,5 +73,5 @@ class Canvas:
 
 
 @functools.cache
-def _font(size: int) -> Any:
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)

@@ -10,9 +10,10 @@ from mate_like.core.arrays import Tree
 from mate_like.core.checks import whole_number
 from mate_like.core.config import merge, plain, read_mapping
 from mate_like.core.errors import ConfigError
-from mate_like.core.samplers import as_samplers
+from mate_like.core.samplers import Distribution, as_samplers
 from mate_like.core.simulator import Simulator, check_size
 from mate_like.core.spec import GameSpec
+from mate_like.options import Config
 from mate_like.rpc.options import RemoteOptions
 from mate_like.stack.env import MultiTeamEnv
 
@@ -29,7 +30,7 @@ class GameEnv(MultiTeamEnv):
 
     def __init__(
         self,
-        config: Any = None,
+        config: Config | None = None,
         *,
         simulator: str | Sequence[str] = "local",
         simulator_class: type[Simulator] | None = None,
@@ -39,7 +40,7 @@ class GameEnv(MultiTeamEnv):
         render_mode: str | None = None,
         done_condition: str = "any",
         phase: str = "train",
-        randomize: Mapping[str, Any] | None = None,
+        randomize: Mapping[str, Distribution] | None = None,
         **overrides: Any,
     ) -> None:
         """With `num_worlds`, even 1, it is a batch. `overrides` are keys of the scenario."""
@@ -59,7 +60,7 @@ class GameEnv(MultiTeamEnv):
             return super().game_for(config, team, observation)
         return cls.SIMULATOR.describe(config)
 
-    def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def scenario_data(self, config: Config | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The whole scenario as JSON data. Files are read here, never by a server."""
         data = read_mapping(Path(config)) if isinstance(config, str | os.PathLike) else config
         return dict(plain(merge(data or {}, overrides), "config"))
@@ -68,7 +69,7 @@ class GameEnv(MultiTeamEnv):
         """Whether `load_config` takes a mapping in place of the scenario, and not as changes."""
         return False
 
-    def switch_scenario(self, config: Any, overrides: Mapping[str, Any]) -> None:
+    def switch_scenario(self, config: Config | None, overrides: Mapping[str, Any]) -> None:
         if config is None or (isinstance(config, Mapping) and not self.is_whole_scenario(config)):
             config, overrides = self.given_scenario, merge(config or {}, overrides)
         super().switch_scenario(config, overrides)
@@ -79,7 +80,7 @@ class GameEnv(MultiTeamEnv):
                 "limit that can be raised, use mate.make."
             )
 
-    def build(self, config: Any, overrides: Mapping[str, Any]) -> Simulator:
+    def build(self, config: Config | None, overrides: Mapping[str, Any]) -> Simulator:
         game, data = self.simulator_class, self.scenario_data(config, overrides)
         self.given_scenario = data
         if self.location == "local":

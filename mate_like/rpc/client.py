@@ -1,9 +1,8 @@
 """A `Simulator` whose worlds are on one or several servers."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,9 @@ from mate_like.rpc.shard import Shard
 from mate_like.rpc.wire import LOST, TICKS
 
 
-def describe_remote(simulator: Any, name: str, config: Any, options: RemoteOptions) -> GameSpec:
+def describe_remote(
+    simulator: str | Sequence[str], name: str, config: Mapping[str, object], options: RemoteOptions
+) -> GameSpec:
     """Ask a server what its game is like, and hang up."""
     return Link(addresses_in(simulator)[0], options, None).describe(name, config)
 

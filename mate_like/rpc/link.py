@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,7 +49,7 @@ class Link:
         self.owner = os.getpid()
         self.release: Any = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Link, (self.address, self.options, self.game)  # a copy starts unconnected
 
     @property
@@ -67,7 +67,12 @@ class Link:
                 self.resources.callback(self.server.stop)
 
     def open(
-        self, name: str, config: Any, num_worlds: int, threads: int | None, most: int = 0
+        self,
+        name: str,
+        config: Mapping[str, object],
+        num_worlds: int,
+        threads: int | None,
+        most: int = 0,
     ) -> pb.Game:
         """`most` is the size of the largest arrays that a reply may hold."""
         self.prepare()
@@ -112,7 +117,7 @@ class Link:
                 ]
                 raise ProtocolError(f"its game differs from ours in its {', '.join(parts)}")
 
-    def describe(self, name: str, config: Any) -> GameSpec:
+    def describe(self, name: str, config: Mapping[str, object]) -> GameSpec:
         with contextlib.closing(self), self:
             return _decoded(self.open(name, config, 0, None))
 
@@ -143,7 +148,7 @@ class Link:
     def __enter__(self) -> None:
         """Everything that talks to the server runs inside `with link:`."""
 
-    def __exit__(self, kind: Any, error: BaseException | None, _: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if error is None or isinstance(error, ConfigError):  # a refusal leaves the stream in step
             return
         if not isinstance(error, BrokenStreamError | ProtocolError):

@@ -82,7 +82,7 @@ class Session:
         if not self.started:
             raise OutOfOrderError(f"'{kind}' before a reset of all worlds")
 
-    def _named(self, names: Sequence[str], known: Mapping[str, Any]) -> list[wire.Slot]:
+    def _named(self, names: Sequence[str], known: Mapping[str, object]) -> list[wire.Slot]:
         if unknown := [name[:80] for name in names if name not in known]:
             raise ProtocolError(f"this game has no such array: {unknown[0]!r}")
         if len(set(names)) < len(names):

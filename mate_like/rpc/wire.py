@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from mate_like.core.arrays import Array, Space, Tree, per_agent
 from mate_like.core.errors import ConfigError, SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Wanted
-from mate_like.core.spec import GameSpec
+from mate_like.core.spec import Field, GameSpec
 from mate_like.rpc.protocol import MAX_MESSAGE_BYTES
 from mate_like.transport.framing import field_head
 
@@ -40,7 +40,9 @@ def frame_slots(spec: GameSpec) -> dict[str, Slot]:
     flag = np.dtype(bool)
     slots = [Slot(name, (), flag, None, name) for name in ("terminated", "truncated")]
 
-    def add_fields(prefix: str, team: int | None, attribute: str, fields: Any) -> None:
+    def add_fields(
+        prefix: str, team: int | None, attribute: str, fields: Mapping[str, Field]
+    ) -> None:
         for name, field in fields.items():
             slots.append(
                 Slot(prefix + name, field.shape, np.dtype(field.dtype), team, attribute, (name,))
@@ -137,7 +139,7 @@ class Packer:
         data = bytearray(memoryview(message)[len(self.head) :])
         return map(np.ndarray((), self.record, data).__getitem__, self.names)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.slots, self.rows)
 
 

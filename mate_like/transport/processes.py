@@ -11,7 +11,7 @@ from typing import Any
 
 from mate_like.transport import orphans
 
-_inherited: list[Any] = []  # a parent's resources, which a forked child must never touch
+_inherited: list[object] = []  # a parent's resources, which a forked child must never touch
 
 
 class Child:

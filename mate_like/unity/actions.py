@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -109,7 +108,7 @@ class ActionLayout:
             table[:, len(head) + start :][:, : data.shape[1]] = data
         return table.tobytes()
 
-    def decode(self, actions: Sequence[Any]) -> tuple[Array, Array]:
+    def decode(self, actions: Sequence[pb.Action]) -> tuple[Array, Array]:
         """From the new fields or else the old one. An empty action is zeros."""
         width = self.continuous + len(self.branches)
         rows = [[*a.continuous, *a.discrete] or list(a.old) or [0] * width for a in actions]
@@ -121,7 +120,7 @@ class ActionLayout:
         continuous, discrete = np.split(values, [self.continuous], axis=1)
         return continuous.astype(np.float32), discrete.astype(np.int32)
 
-    def allowed(self, records: Sequence[Any]) -> Array:
+    def allowed(self, records: Sequence[pb.Record]) -> Array:
         """Masks in Gymnasium's polarity, all branches end to end."""
         masks = np.ones((len(records), sum(self.branches)), np.int8)
         for mask, record in zip(masks, records, strict=True):

@@ -20,7 +20,7 @@ from mate_like.version import __version__
 
 _KEPT = 100_000  # unread statistics, and unread messages of each raw channel
 
-Records = Mapping[str, Sequence[Any]]  # by behavior
+Records = Mapping[str, Sequence[pb.Record]]  # by behavior
 
 
 class Build:
@@ -32,8 +32,10 @@ class Build:
         self.announced: dict[str, pb.Behavior] = {}
         self.rosters: dict[str, Roster] = {}
         self.request: Records = {}  # the one that waits for an answer
-        self.unshown: dict[str, list[Any]] = {}  # what is left of it for later frames
-        self.carried: list[Any] = []  # rewards that came with a reset, for the next step
+        self.unshown: dict[str, list[pb.Record]] = {}  # what is left of it for later frames
+        self.carried: list[
+            tuple[Array, Array]
+        ] = []  # rewards that came with a reset, for the next step
         self.outgoing: list[bytes] = []
         self.times_seeded: Counter[str] = Counter()
         self.old_samplers: dict[str, Sampler] = {}  # API-11 has none, so we draw at each reset
@@ -73,7 +75,7 @@ class Build:
         return derive(np.array([self.seed], np.uint64), name, self.times_seeded[name])
 
     def answer(
-        self, command: Any, actions: Mapping[str, Tree] | None = None, world: int = 0
+        self, command: pb.Command, actions: Mapping[str, Tree] | None = None, world: int = 0
     ) -> None:
         envelope = pb.Envelope(header=CARRY_ON)
         step = envelope.input.step

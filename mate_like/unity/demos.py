@@ -23,21 +23,32 @@ _HEADER_BYTES = 33
 
 @dataclass(frozen=True)
 class Demo:
-    """Each array has one row per record. Images are `(height, width, channels)`, from 0 to 1."""
+    """A Unity demonstration. Each array has one row per record.
+
+    Attributes:
+        name, behavior: The names of the recording and of the agent's behavior.
+        observations: An array for each sensor. Images are `(height, width, channels)`, from 0 to 1.
+        continuous_actions, discrete_actions: The two parts of each action.
+        branches: The number of choices in each discrete branch.
+        action_masks: 1 is allowed.
+        rewards, terminated, truncated: What came with each observation.
+        ids: The agent's id in each record.
+        action_offset: The action that answers observation i is in row `i + action_offset`. Unity
+            stores the action before each observation, which makes this 1. Converted files and our
+            own have 0.
+    """
 
     name: str
     behavior: str
-    observations: list[Array]  # one for each sensor
+    observations: list[Array]
     continuous_actions: Array
     discrete_actions: Array
     branches: tuple[int, ...]
-    action_masks: Array  # 1 is allowed
+    action_masks: Array
     rewards: Array
     terminated: Array
     truncated: Array
     ids: Array
-    # The action that answers observation i is in row `i + action_offset`. Unity stores the action
-    # before each observation, which makes this 1. Converted files and our own have 0.
     action_offset: int
 
     @property
@@ -60,6 +71,17 @@ class Demo:
 
 
 def load_demo(path: str | os.PathLike[str]) -> Demo:
+    """Read a Unity demonstration.
+
+    Args:
+        path: A `.demo` file.
+
+    Returns:
+        Its records, as arrays.
+
+    Raises:
+        ConfigError: The file cannot be read, is too large or is not a whole demonstration.
+    """
     try:
         if (size := os.path.getsize(path)) > MAX_BYTES:
             raise ValueError(f"its {size:,} bytes are past the limit of {MAX_BYTES:,}")

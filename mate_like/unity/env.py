@@ -3,13 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 from uuid import UUID
 
 from mate_like.core.checks import real_number, whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
-from mate_like.core.samplers import Sampler, as_samplers
+from mate_like.core.samplers import Distribution, Sampler, as_samplers
 from mate_like.stack.env import MultiTeamEnv
 from mate_like.stack.layer import Restart
 from mate_like.unity import side_channels
@@ -40,8 +39,8 @@ class UnityEnv(MultiTeamEnv):
         max_agents: int | Mapping[str, int] | None = None,
         warm_up_steps: int = 0,
         channels_first: bool | None = None,
-        engine: Mapping[str, Any] | None = None,
-        parameters: Mapping[str, Any] | None = None,
+        engine: Mapping[str, float | Sequence[int]] | None = None,
+        parameters: Mapping[str, Distribution] | None = None,
         num_worlds: int | None = None,
         render_mode: str | None = None,
         phase: str = "train",
@@ -107,7 +106,7 @@ class UnityEnv(MultiTeamEnv):
 
     # All that is set or sent goes to every build, with the next step or reset.
 
-    def set_parameters(self, parameters: Mapping[str, Any]) -> None:
+    def set_parameters(self, parameters: Mapping[str, Distribution]) -> None:
         """Environment parameters: numbers, `(low, high)` or samplers. They hold until replaced."""
         samplers = _checked(parameters)
         self.lasting.update(samplers)
@@ -115,7 +114,7 @@ class UnityEnv(MultiTeamEnv):
             for key, sampler in samplers.items():
                 build.set_parameter(key, sampler)
 
-    def set_engine(self, **settings: Any) -> None:
+    def set_engine(self, **settings: float | Sequence[int]) -> None:
         """Any of `resolution`, `quality_level`, `time_scale` and the two `*_frame_rate`s."""
         self._send(b"".join(side_channels.engine_frame(*item) for item in settings.items()))
 
@@ -149,7 +148,7 @@ class UnityEnv(MultiTeamEnv):
         return statistics
 
 
-def _checked(parameters: Mapping[str, Any]) -> dict[str, Sampler]:
+def _checked(parameters: Mapping[str, Distribution]) -> dict[str, Sampler]:
     samplers = as_samplers(parameters)
     side_channels.pack(*samplers)  # checks the names before any is set
     return samplers

@@ -34,7 +34,7 @@ def play(
     make_batch: Callable[[int], Layer],
     port: int,
     groups: bool = True,
-    peer: pb.Capabilities | None = None,
+    peer: Any | None = None,
 ) -> None:
     """Serve a trainer until it closes. `make_batch(worlds)` gives a batch with actions in ±1.
 
@@ -85,7 +85,11 @@ def play(
 
 
 def _serve(
-    welcome: pb.Welcome, make_batch: Callable[[int], Layer], exchange: Any, groups: bool, peer: Any
+    welcome: pb.Welcome,
+    make_batch: Callable[[int], Layer],
+    exchange: Any,
+    groups: bool,
+    peer: Any,
 ) -> None:
     if major(welcome.communication_version) != 1:
         raise ValueError(

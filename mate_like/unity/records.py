@@ -75,7 +75,7 @@ class TeamWriter:
         ]
 
     def joint_action(
-        self, answers: Sequence[Any], places: tuple[Array, Array], worlds: int
+        self, answers: Sequence[pb.Action], places: tuple[Array, Array], worlds: int
     ) -> Tree:
         """`answers` go to these `(worlds, agents)` in order. No answers at all mean zeros."""
         if answers and len(answers) < len(places[0]):

@@ -1,7 +1,6 @@
 """One behavior's agents in one build: who has which slot, and what each last reported."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -19,7 +18,7 @@ MAX_FRAME_BYTES = 2**31
 class Behavior:
     """What is the same in every build. Sensors without values are left out."""
 
-    def __init__(self, message: pb.Behavior, first: Any, *axes: bool | None) -> None:
+    def __init__(self, message: pb.Behavior, first: pb.Record, *axes: bool | None) -> None:
         self.name, self.actions = message.name, ActionLayout.of_behavior(message)
         readers = [SensorReader(each, *axes) for each in observations_of(first)]
         self.num_sensors, names = len(readers), [reader.name for reader in readers]
@@ -77,18 +76,18 @@ class Roster:
         self.slots.clear()
         self.present[:] = False
 
-    def fits(self, records: Sequence[Any]) -> bool:
+    def fits(self, records: Sequence[pb.Record]) -> bool:
         """Whether these records can share a frame, which has one row for each slot."""
         ids = [record.id for record in records]
         return len({*ids}) == len(ids) and len(self.slots.keys() | ids) <= self.team.size
 
-    def first_to_end(self, ending: Sequence[Any]) -> list[Any]:
+    def first_to_end(self, ending: Sequence[pb.Record]) -> list[pb.Record]:
         """Those of these terminal records that fit in the next frame; at least one, if any."""
         firsts = {record.id: record for record in reversed(ending)}.values()
         seated = [record for record in firsts if record.id in self.slots]
         return seated or [*firsts][: max(1, self.team.size - len(self.slots))]
 
-    def take(self, records: Sequence[Any]) -> TeamFrame:
+    def take(self, records: Sequence[pb.Record]) -> TeamFrame:
         """A frame of one world from these records."""
         size, ids = self.team.size, [record.id for record in records]
         starting, acting, terminated, truncated = np.zeros((4, 1, size), bool)
@@ -146,7 +145,7 @@ class Roster:
             self.former[self.slots[id]] = id
         return [self.slots[id] for id in ids]
 
-    def _observe(self, rows: Array, records: Sequence[Any]) -> None:
+    def _observe(self, rows: Array, records: Sequence[pb.Record]) -> None:
         behavior = self.behavior
         is_old = records[0].old_vector or records[0].old_pictures
         observations = (

@@ -18,10 +18,10 @@ MAX_VALUES = 2**24  # of one observation
 _CHANNELS_FIRST, _CHANNELS_LAST = (1, 2, 2), (2, 2, 1)
 
 
-def observations_of(record: Any) -> Sequence[Any]:
+def observations_of(record: pb.Record) -> Sequence[pb.Observation]:
     """A record's observations. Up to API-11, pictures and the vector had fields of their own."""
     if not (record.old_vector or record.old_pictures):
-        return record.observations  # type: ignore[no-any-return]
+        return record.observations
     pictures = [
         pb.Observation(shape=[*png.size_of(data), 3], png=data) for data in record.old_pictures
     ]
@@ -34,7 +34,7 @@ class SensorReader:
     """Reads one of a behavior's observations. `first` is its first message."""
 
     def __init__(
-        self, first: Any, channels_first: bool | None, override: bool | None = None
+        self, first: pb.Observation, channels_first: bool | None, override: bool | None = None
     ) -> None:
         self.name, sent = first.name, tuple(first.shape)
         self.size = math.prod(sent)
@@ -55,7 +55,7 @@ class SensorReader:
         low, high = (0.0, 1.0) if self.is_image else (-np.inf, np.inf)
         return spaces.Box(low, high, self.shape, np.float32)
 
-    def read(self, observations: Sequence[Any]) -> Array:
+    def read(self, observations: Sequence[pb.Observation]) -> Array:
         """One row for each."""
         if not self.is_image:
             return self._floats([each.floats for each in observations])
@@ -90,7 +90,7 @@ class SensorReader:
         return pb.Floats(values=values).SerializeToString()
 
 
-def _is_first(image: Any, by_version: bool | None) -> bool:
+def _is_first(image: pb.Observation, by_version: bool | None) -> bool:
     """Whether channels come first. No version of the protocol says, so this takes the best hint."""
     shape, properties = tuple(image.shape), tuple(image.dimension_properties)
     if properties in (_CHANNELS_FIRST, _CHANNELS_LAST):

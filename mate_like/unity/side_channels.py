@@ -1,8 +1,7 @@
 """The side channels: frames of a UUID, a length and a payload of little-endian items."""
 
 import struct
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 import numpy as np
@@ -79,7 +78,7 @@ class Items:
         return list(np.frombuffer(self._take(4 * self.integer()), "<f4").tolist())
 
 
-def engine_frame(name: str, value: Any) -> bytes:
+def engine_frame(name: str, value: float | Sequence[int]) -> bytes:
     kind = _ENGINE_SETTINGS.index(one_of("engine setting", name, _ENGINE_SETTINGS))
     if name == "time_scale":
         return frame(ENGINE, pack(kind, real_number(name, value, 0, 1e6)))

@@ -26,7 +26,9 @@ class UnitySimulator(Simulator):
 
     can_pause = True
 
-    def __init__(self, builds: list[Build], max_agents: Any, warm_up_steps: int) -> None:
+    def __init__(
+        self, builds: list[Build], max_agents: int | Mapping[str, int] | None, warm_up_steps: int
+    ) -> None:
         self.builds = builds
         counts: dict[str, int] = {}
         for build in builds:
@@ -113,7 +115,7 @@ class Talk(contextlib.AbstractContextManager[None]):
     def __init__(self, builds: Sequence[Build], build: Build) -> None:
         self.builds, self.build = builds, build
 
-    def __exit__(self, kind: Any, error: BaseException | None, _: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if error is not None:
             theirs = isinstance(error, ValueError | DecodeError) and not isinstance(
                 error, MateError
@@ -164,7 +166,9 @@ def _team_names(behaviors: list[str]) -> dict[str, str]:
     return dict(zip(names, behaviors, strict=True))
 
 
-def _sizes(counts: dict[str, int], max_agents: Any, behaviors: Mapping[str, str]) -> dict[str, int]:
+def _sizes(
+    counts: dict[str, int], max_agents: int | Mapping[str, int] | None, behaviors: Mapping[str, str]
+) -> dict[str, int]:
     given = max_agents if isinstance(max_agents, Mapping) else dict.fromkeys(behaviors, max_agents)
     sizes = dict(counts)
     for team, size in given.items():
@@ -189,5 +193,5 @@ def _joined(worlds: list[list[TeamFrame]]) -> Frame:
     return Frame(teams, *np.zeros((2, len(worlds)), bool))
 
 
-def _concatenate(*arrays: Any) -> Any:
+def _concatenate(*arrays: Array) -> Any:
     return np.concatenate(arrays)

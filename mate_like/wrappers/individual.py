@@ -13,8 +13,9 @@ from mate_like.stack.wrapper import Wrapper
 class RepeatedRewardIndividualDone(Wrapper):
     """Rewards and flags become arrays with an entry for each agent.
 
-    With `target_done_at_destination`, an agent is also `terminated` on each step that its game
-    marks as `individual_done` (a target's delivery), and plays on.
+    Args:
+        target_done_at_destination: An agent is also `terminated` on each step that its game marks
+            as `individual_done` (a target's delivery), and plays on.
     """
 
     def __init__(self, env: Env, target_done_at_destination: bool = False) -> None:

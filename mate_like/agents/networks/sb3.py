@@ -151,7 +151,7 @@ def _actor_of(policy: Any) -> tuple[Any, list[torch.nn.Module]]:
     return actor, [*getattr(actor, "latent_pi", ()), *last]
 
 
-def _require_flattening(extractor: Any) -> None:
+def _require_flattening(extractor: torch.nn.Module) -> None:
     steps = extractor.extractors.values() if type(extractor) is CombinedExtractor else [extractor]
     for step in steps:
         if type(step) not in (FlattenExtractor, torch.nn.Flatten):

@@ -48,6 +48,9 @@ class LineFollower(CompiledAgent):
     """Follows the centre line, slows for bends and steers around objects.
 
     It reads the compact view of the track, whatever sensors the racers have.
+
+    Args:
+        top_speed: In metres per second.
     """
 
     TEAM = "racer"

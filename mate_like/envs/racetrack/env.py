@@ -1,7 +1,7 @@
 """The racetrack's base environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,6 +24,7 @@ from mate_like.envs.racetrack.scenario import Race, race_from, read_files
 from mate_like.envs.racetrack.simulator import RacetrackSimulator
 from mate_like.envs.racetrack.starts import race_penalties, spread_starts, starts_in_turn
 from mate_like.kernels.randomness import derive
+from mate_like.options import Config, File
 from mate_like.stack.infos import info_map
 from mate_like.stack.layer import Restart
 from mate_like.stack.stand import Stand
@@ -36,7 +37,18 @@ class RacetrackEnv(GameEnv):
     Observations: its sensors; by default a compact view of the track ahead.
     Rewards: `reward_function(params)`; by default the metres gained, less 1 for an incident.
     End: a racer terminates on finishing, or on an incident with no resets left.
-    Arguments: `track` is a built-in name or a `.npy` file. The game's page lists the rest.
+
+    Args:
+        config: A file or a mapping with keys of the race.
+        reward_function: A `.py` file or a function.
+        reward_prints: Whether what it prints is shown.
+        defaults: An id's keys of the race, which `config` overrides.
+        options: Keys of the race, which override `config`, and the options of every game.
+            `mate_like.options` lists both.
+
+    Raises:
+        ConfigError: The race or an option cannot work.
+        RewardFunctionError: The reward function cannot be loaded.
     """
 
     SIMULATOR = RacetrackSimulator
@@ -48,9 +60,9 @@ class RacetrackEnv(GameEnv):
 
     def __init__(
         self,
-        config: Any = None,
+        config: Config | None = None,
         *,
-        reward_function: Any = None,
+        reward_function: File | Callable[..., float] | None = None,
         reward_prints: bool = False,
         defaults: Mapping[str, Any] | None = None,
         **options: Any,
@@ -62,7 +74,7 @@ class RacetrackEnv(GameEnv):
         self.has_chosen_phase = "phase" in options
         super().__init__(config, **options)
 
-    def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def scenario_data(self, config: Config | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
         data = read_mapping(Path(config)) if isinstance(config, str | os.PathLike) else config
         options = {**self.defaults, **(data or {}), **overrides}
         scenario = read_files(options)

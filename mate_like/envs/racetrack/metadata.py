@@ -25,7 +25,7 @@ class _Lenient(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _no_near_misses(cls, data: Any) -> Any:
+    def _no_near_misses(cls, data: object) -> object:
         """Other tools' keys are ignored, but not one of ours that is misspelt or misplaced."""
         for key in data if isinstance(data, Mapping) else ():
             if key not in cls.model_fields and (meant := cls._meant_by(str(key))):
@@ -79,7 +79,7 @@ class Lidar(_Lenient):
         return self
 
 
-def _sensor_names(given: Any) -> Any:
+def _sensor_names(given: object) -> object:
     names = [given] if isinstance(given, str) else given
     if not isinstance(names, list):
         return names
@@ -97,7 +97,7 @@ class Metadata(_Lenient):
 
     @model_validator(mode="before")
     @classmethod
-    def _type_fits(cls, data: Any) -> Any:
+    def _type_fits(cls, data: object) -> object:
         if isinstance(data, Mapping) and isinstance(data.get("action_space"), list | dict):
             kind = "discrete" if isinstance(data["action_space"], list) else "continuous"
             stated = data.get("action_space_type")

@@ -1,6 +1,7 @@
 """DeepRacer's `params` dictionary, from the simulator's reports."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,9 @@ class _Watched(list[Any]):
     changed = False
 
 
-def _watching(name: str) -> Any:
+def _watching(name: str) -> Callable[..., object]:
     @functools.wraps(getattr(list, name))
-    def method(self: _Watched, *args: Any, **kwargs: Any) -> Any:
+    def method(self: _Watched, *args: object, **kwargs: object) -> object:
         self.changed = True
         return getattr(list, name)(self, *args, **kwargs)
 

@@ -84,8 +84,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _reduce_class(kind: type) -> tuple[Any, ...]:
-    body: dict[str, Any] = {"__module__": _NAME, "__qualname__": kind.__qualname__}
+def _reduce_class(kind: type) -> tuple[object, ...]:
+    body: dict[str, object] = {"__module__": _NAME, "__qualname__": kind.__qualname__}
     if "__slots__" in vars(kind):
         body["__slots__"] = vars(kind)["__slots__"]
     made_with_class = types.GetSetDescriptorType, types.MemberDescriptorType
@@ -118,7 +118,9 @@ def _empty_cell() -> types.CellType:
     return types.CellType()
 
 
-def _empty_class(name: str, bases: tuple[type, ...], metaclass: type, body: Any) -> type:
+def _empty_class(
+    name: str, bases: tuple[type, ...], metaclass: type, body: dict[str, object]
+) -> type:
     return types.new_class(name, bases, {"metaclass": metaclass}, lambda names: names.update(body))
 
 
@@ -126,6 +128,6 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def _set_attributes(target: Any, state: dict[str, Any]) -> None:
+def _set_attributes(target: object, state: dict[str, object]) -> None:
     for name, value in state.items():
         setattr(target, name, value)

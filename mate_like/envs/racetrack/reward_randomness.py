@@ -54,7 +54,7 @@ class OwnRandomness:
             return self.default_rng
         return self._own(getattr(module, name))
 
-    def _own(self, value: Any) -> Any:
+    def _own(self, value: object) -> object:
         if isinstance(value, ModuleType) and value.__name__ in _RANDOM_MODULES:
             return _StandIn(value, self)
         return value
@@ -71,5 +71,5 @@ class _StandIn:
         setattr(self, name, value)  # later look-ups cost no more than the module's own
         return value
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _StandIn, (self._module, self._randomness)

@@ -7,7 +7,7 @@ import os
 import reprlib
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,7 @@ class RewardFunction:
         self,
         loaded: RewardModule | None,
         params: Callable[[], dict[str, Any]],
-        infos: Callable[[], Any],
+        infos: Callable[[], object],
     ) -> float:
         """One car's reward, from what `load` gave it.
 
@@ -95,8 +95,8 @@ class RewardFunction:
         self,
         cause: str,
         error: BaseException | None = None,
-        function: Any = None,
-        params: Any = None,
+        function: object = None,
+        params: Mapping[str, object] | None = None,
     ) -> RewardFunctionError:
         frames = traceback.extract_tb(error.__traceback__) if error else []
         lines = [getattr(getattr(function, "__code__", None), "co_firstlineno", None)]
@@ -119,7 +119,7 @@ def _compiled(text: bytes, file: str) -> types.CodeType:
     return compile(text, file, "exec", dont_inherit=True)
 
 
-def _takes_two(function: Callable[..., Any]) -> bool:
+def _takes_two(function: Callable[..., object]) -> bool:
     try:
         return "agents_info_map" in [*inspect.signature(function).parameters][1:2]
     except (TypeError, ValueError):

@@ -38,7 +38,7 @@ _CARS = [
 ]
 
 
-def _pairs(given: Any) -> Any:
+def _pairs(given: object) -> object:
     """DeepRacer writes each as "fraction,lane"."""
     if not isinstance(given, list):
         return given

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ BUILT_IN = {
 }
 
 
-def load_track(track: Any) -> Array:
+def load_track(track: object) -> Array:
     """Rows of centre, inner and outer points, from a name, a `.npy` file or an array."""
     if not isinstance(track, str | os.PathLike):
         return check_track(track, "track")
@@ -52,7 +51,7 @@ def load_track(track: Any) -> Array:
     return check_track(rows, str(path))
 
 
-def check_track(given: Any, source: str) -> Array:
+def check_track(given: object, source: str) -> Array:
     try:
         rows = np.array(given, float)
     except (TypeError, ValueError):

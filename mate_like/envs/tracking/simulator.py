@@ -185,7 +185,7 @@ class _Plan:
         self.sights = sum(name.startswith(needs_sights) for name in wanted)
         self.recipe = wanted, spec, num_worlds
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _Plan, self.recipe
 
     def shapes_for(self, rows: int) -> list[tuple[int, ...] | None]:

@@ -1,8 +1,7 @@
 """The seats of the racetrack's two ids. Bots are a scripted team in both."""
 
-from typing import Any
-
 from mate_like.core.errors import ConfigError
+from mate_like.options import AgentLike
 from mate_like.stack.layer import Env
 from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 
@@ -10,11 +9,13 @@ from mate_like.wrappers.seats import SingleTeamMultiAgent, SingleTeamSingleAgent
 class _OneRacer(SingleTeamSingleAgent):
     """To one racer, the opponents are the other racers."""
 
-    def set_opponent(self, agent: Any) -> None:
+    def set_opponent(self, agent: AgentLike) -> None:
         self.set_teammate(agent)
 
 
-def one_racer(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
+def one_racer(
+    env: Env, opponent: AgentLike | None = None, teammate: AgentLike | None = None
+) -> Env:
     """The user drives the last racer, and `opponent` the others."""
     if opponent is not None and teammate is not None:
         raise ConfigError("Give the other racers as opponent= alone.")
@@ -27,7 +28,9 @@ def one_racer(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
     return _OneRacer(env, "racer", others)
 
 
-def all_racers(env: Env, opponent: Any = None, teammate: Any = None) -> Env:
+def all_racers(
+    env: Env, opponent: AgentLike | None = None, teammate: AgentLike | None = None
+) -> Env:
     """The user drives all racers, and `opponent` the bots."""
     if teammate is not None:
         raise ConfigError(

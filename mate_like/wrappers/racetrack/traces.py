@@ -7,7 +7,6 @@ import os
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,6 +32,13 @@ class RecordTraces(Wrapper):
     """Writes each finished episode of each racer that you play to `folder/training-simtrace`.
 
     Earlier files stay, and numbering goes on after them.
+
+    Args:
+        folder: It is made if it is missing.
+        episodes_per_iteration: How many episodes go into one file.
+
+    Raises:
+        ConfigError: The folder cannot be made, or a `FrameSkip` lies below.
     """
 
     GAME = "racetrack"
@@ -52,7 +58,7 @@ class RecordTraces(Wrapper):
         race = Race.model_validate(view.game.config)
         self.track, self.model = Params(np.array(race.track)), race.metadata
         self.choices = self.model.commands if isinstance(self.model.action_space, list) else None
-        self.rows: dict[tuple[int, int], list[list[Any]]] = defaultdict(list)
+        self.rows: dict[tuple[int, int], list[list[object]]] = defaultdict(list)
         self.ended = np.zeros((self.core.num_worlds, race.num_racers), bool)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -88,7 +94,7 @@ class RecordTraces(Wrapper):
         self.ended = ended
         return frame
 
-    def _row(self, report: dict[str, float], reward: float, done: bool) -> list[Any]:
+    def _row(self, report: dict[str, float], reward: float, done: bool) -> list[object]:
         place, command = (report["x"], report["y"]), (report["steering_angle"], report["speed"])
         waypoints = self.track.waypoints[bool(report["is_reversed"])]
         around = int(report["waypoint_behind"]), int(report["waypoint_ahead"])
@@ -115,7 +121,7 @@ class RecordTraces(Wrapper):
             time.time(),
         ]
 
-    def _write(self, rows: list[list[Any]]) -> None:
+    def _write(self, rows: list[list[object]]) -> None:
         if self.episode % self.per_iteration == 0:
             self._next_file()
         with self.file.open("a", newline="") as file:

@@ -12,7 +12,11 @@ from mate_like.stack.wrapper import Wrapper
 
 
 class RenderCommunication(Wrapper):
-    """Draws every message that arrived in the last `duration` steps as a fading arrow."""
+    """Draws every message that arrived lately as a fading arrow.
+
+    Args:
+        duration: For how many steps an arrow shows.
+    """
 
     GAME = "tracking"
 

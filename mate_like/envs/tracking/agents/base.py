@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from mate_like.agents.base import AgentBase
 from mate_like.agents.compiled import CompiledAgent, Shapes
@@ -56,7 +57,7 @@ class TrackingAgent(AgentBase):
         self.world, self.observation_space = world, team.observation_space
         self._seated_space = self.observation_space
 
-    def reset(self, observation: Any) -> None:
+    def reset(self, observation: ArrayLike) -> None:
         observation = np.asarray(observation)
         counts = counts_in(observation, self.TEAM)
         super().reset(observation)
@@ -112,20 +113,20 @@ class TrackingAgent(AgentBase):
 
     num_adversaries = num_opponents
 
-    def remember(self, observation: Any, info: Info | None) -> None:
+    def remember(self, observation: ArrayLike, info: Info | None) -> None:
         observation = self._checked(observation)
         super().remember(observation, info)
         self.state = self._own_state(observation)
 
     def check_inputs(
-        self, observation: Any, info: Info | None = None
+        self, observation: ArrayLike, info: Info | None = None
     ) -> tuple[Any, Array, Info, Sequence[Message]]:
         """The agent's state, its observation, its info and the messages in that."""
         self.remember(observation, info)
         info = self.last_info or {}
         return self.state, self.last_observation, info, info.get("messages", [])
 
-    def _checked(self, observation: Any) -> Array:
+    def _checked(self, observation: ArrayLike) -> Array:
         row = np.asarray(observation)
         if row.shape != (self.layout.size,):
             name, size = type(self).__name__, self.layout.size
@@ -161,13 +162,15 @@ class TrackingAgent(AgentBase):
         blocks = self._checked(observation)[slices[f"{part}_states_with_mask"]]
         return blocks.reshape(-1, slices[f"{part}_mask"].step)
 
-    def _one(self, observation: Array, part: str, kind: type[Any], index: int) -> Sighting:
+    def _one(
+        self, observation: Array, part: str, kind: type[entities.EntityState], index: int
+    ) -> Sighting:
         blocks = self._blocks(observation, part)
         if not 0 <= index < len(blocks):
             raise IndexError(f"There is no {part} {index}: there are {len(blocks)}.")
         return kind(blocks[index, : at.FLAG].copy(), index), bool(blocks[index, at.FLAG])
 
-    def _all(self, observation: Array, part: str, kind: type[Any]) -> Sightings:
+    def _all(self, observation: Array, part: str, kind: type[entities.EntityState]) -> Sightings:
         blocks = self._blocks(observation, part)
         states = tuple(map(kind, blocks[:, : at.FLAG].copy(), range(len(blocks))))
         return states, tuple(map(bool, blocks[:, at.FLAG].tolist()))
@@ -190,6 +193,16 @@ class TrackingAgent(AgentBase):
 
 
 class CameraAgentBase(TrackingAgent):
+    """The base of a camera's agent. Only `act` must be written.
+
+    Args:
+        seed: Combined with each episode's own seed.
+
+    Attributes:
+        state: Its own `CameraStatePrivate`, as last observed.
+        index, num_cameras, num_targets, num_obstacles: Known from `reset` on.
+    """
+
     TEAM = Team.CAMERA
     STATE_CLASS = entities.CameraStatePrivate
     TEAMMATE_STATE_CLASS = entities.CameraStatePublic
@@ -197,6 +210,16 @@ class CameraAgentBase(TrackingAgent):
 
 
 class TargetAgentBase(TrackingAgent):
+    """The base of a target's agent. Only `act` must be written.
+
+    Args:
+        seed: Combined with each episode's own seed.
+
+    Attributes:
+        state: Its own `TargetStatePrivate`, as last observed.
+        index, num_cameras, num_targets, num_obstacles: Known from `reset` on.
+    """
+
     TEAM = Team.TARGET
     STATE_CLASS = entities.TargetStatePrivate
     TEAMMATE_STATE_CLASS = entities.TargetStatePublic
@@ -213,7 +236,7 @@ class BuiltInAgent(CompiledAgent, TrackingAgent):
         """The fields of `Shapes` that this agent needs: notes, requests, responses."""
         return {}
 
-    def lone_team(self, observation: Any) -> tuple[None, TeamView]:
+    def lone_team(self, observation: ArrayLike) -> tuple[None, TeamView]:
         size, index = self.num_teammates, self.TEAM.value
         box = self.state.action_space
         return None, TeamView(index, str(self.TEAM), size, self.observation_space, box, size)

@@ -118,7 +118,13 @@ def _follow_nearest(me: Record, notes: Array, observation: Array, action: Array)
 
 
 class GreedyCameraAgent(BuiltInAgent, CameraAgentBase):
-    """Remembers targets for `memory_period` steps, and aims at the nearest."""
+    """Aims at the nearest target that it remembers.
+
+    Args:
+        memory_period: For how many steps it remembers a target.
+        filterout_unloaded: Ignore a target that it has seen loaded and that is now empty.
+        filterout_beyond_range: Aim at, and tell a teammate of, only targets that are near enough.
+    """
 
     SCRIPT = compile_script(
         _MEMORY,

@@ -84,7 +84,11 @@ PHASES: dict[str, Any] = {
 
 
 class GreedyTargetAgent(BuiltInAgent, TargetAgentBase):
-    """Walks to its cargo's destination or, when empty, to a warehouse that may still have some."""
+    """Walks to its cargo's destination or, when empty, to a warehouse that may still have some.
+
+    Args:
+        noise_scale: The size of the random part of its steps, relative to `step_size`.
+    """
 
     SCRIPT = compile_script(MEMORY, fetch_and_deliver, **PHASES)
     SETTINGS = ("noise_scale",)

@@ -56,7 +56,11 @@ def _evade(me: Record, notes: Array, observation: Array, action: Array) -> None:
 
 
 class HeuristicTargetAgent(GreedyTargetAgent):
-    """A greedy target that is also pushed out of the view of cameras."""
+    """A greedy target that is also pushed out of the view of cameras.
+
+    Args:
+        noise_scale: The size of the random part of its steps, relative to `step_size`.
+    """
 
     SCRIPT = compile_script(MEMORY, _evade, **PHASES)
     READS = "observation"

@@ -8,12 +8,22 @@ _SCRIPTED = "random", "naive", "greedy", "heuristic"
 
 
 class MixtureCameraAgent(MixtureAgent, CameraAgentBase):
-    """Plays as one of `candidates`, drawn for each episode and the same for the whole team."""
+    """Plays as one of `candidates`, drawn for each episode and the same for the whole team.
+
+    Args:
+        candidates: Agents, policies, saved files or names; by default the four scripted ones.
+        weights, mixture_seed, seed: As in `MixtureAgent`.
+    """
 
     NAMES, DEFAULT_CANDIDATES = AGENTS["camera"], _SCRIPTED
 
 
 class MixtureTargetAgent(MixtureAgent, TargetAgentBase):
-    """Plays as one of `candidates`, drawn for each episode and the same for the whole team."""
+    """Plays as one of `candidates`, drawn for each episode and the same for the whole team.
+
+    Args:
+        candidates: Agents, policies, saved files or names; by default the four scripted ones.
+        weights, mixture_seed, seed: As in `MixtureAgent`.
+    """
 
     NAMES, DEFAULT_CANDIDATES = AGENTS["target"], _SCRIPTED

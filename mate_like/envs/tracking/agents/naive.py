@@ -49,7 +49,11 @@ class NaiveCameraAgent(BuiltInAgent, CameraAgentBase):
 
 
 class NaiveTargetAgent(BuiltInAgent, TargetAgentBase):
-    """Tours the warehouses in order, whatever its cargo's destination."""
+    """Tours the warehouses in order, whatever its cargo's destination.
+
+    Args:
+        noise_scale: The size of the random part of its steps, relative to `step_size`.
+    """
 
     SCRIPT = compile_script({**WALKER, "direction": "i1"}, _tour, reset=_plan_tour)
     SETTINGS = ("noise_scale",)

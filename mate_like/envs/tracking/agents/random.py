@@ -49,12 +49,20 @@ class _RandomAgent(BuiltInAgent):
 
 
 class RandomCameraAgent(_RandomAgent, CameraAgentBase):
-    """Takes a new random action every `frame_skip` steps."""
+    """Takes random actions, and holds each for a while.
+
+    Args:
+        frame_skip: The steps from one new action to the next.
+    """
 
     SCRIPT = compile_script(_MEMORY, _turn_at_random)
 
 
 class RandomTargetAgent(_RandomAgent, TargetAgentBase):
-    """Takes a new random action every `frame_skip` steps."""
+    """Takes random actions, and holds each for a while.
+
+    Args:
+        frame_skip: The steps from one new action to the next.
+    """
 
     SCRIPT = compile_script(_MEMORY, _move_at_random)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mate_like.core.arrays import Array
 from mate_like.core.frame import Frame
@@ -45,16 +46,18 @@ class Snapshot:
 
     def __init__(self, simulator: Worlds, chosen: Array, frame: Frame) -> None:
         self.simulator, self.chosen, self.frame = simulator, chosen, frame
-        self.rows: Any = slice(None) if chosen is simulator.everyone else chosen
+        self.rows: slice | Array = slice(None) if chosen is simulator.everyone else chosen
         self.num_cameras, self.num_targets, _ = simulator.counts
 
-    def computed(self, kernel: Any, inputs: tuple[Array, ...], dtype: Any, *shape: int) -> Array:
+    def computed(
+        self, kernel: Callable[..., None], inputs: tuple[Array, ...], dtype: DTypeLike, *shape: int
+    ) -> Array:
         result = np.empty((len(self.chosen), *shape), dtype)
         splitter = self.simulator.splitters[kernel.__name__]
         splitter.run(kernel, len(result), (self.chosen, *inputs, result))
         return result
 
-    def column(self, records: str, name: str, dtype: Any = None) -> Array:
+    def column(self, records: str, name: str, dtype: DTypeLike | None = None) -> Array:
         return np.array(getattr(self.simulator, records)[name][self.rows], dtype)
 
     @cached_property
@@ -115,7 +118,7 @@ def field_table(counts: Counts) -> dict[str, tuple[Field, Getter]]:
         "camera.is_sensed": (Field(cameras, "bool"), Snapshot.sensed),
     }
 
-    def add(name: str, field: Field, getter: Callable[..., Array], *arguments: Any) -> None:
+    def add(name: str, field: Field, getter: Callable[..., Array], *arguments: object) -> None:
         table[name] = field, lambda snapshot: getter(snapshot, *arguments)
 
     for name, field in METRICS.items():

@@ -93,7 +93,12 @@ class EntityState:
 
 
 class ObstacleState(EntityState):
-    """An obstacle: an `EntityState` with a `radius`."""
+    """An obstacle: an `EntityState` with a `radius`.
+
+    Args:
+        state: Its values, from an observation or a state, without the flag.
+        index: Its number among its kind.
+    """
 
     __slots__ = ()
     DIM = len(at.PUBLIC["obstacle"])
@@ -102,6 +107,10 @@ class ObstacleState(EntityState):
 
 class CameraStatePublic(EntityState):
     """A camera as others see it.
+
+    Args:
+        state: Its values, from an observation or a state, without the flag.
+        index: Its number among its kind.
 
     Attributes:
         radius: Of the disc that it stands on.
@@ -126,6 +135,10 @@ class CameraStatePublic(EntityState):
 class CameraStatePrivate(CameraStatePublic):
     """A camera as it knows itself.
 
+    Args:
+        state: Its values, from an observation or a state, without the flag.
+        index: Its number among its kind.
+
     Attributes:
         min_viewing_angle, max_sight_range: Its view when it has zoomed in fully.
         rotation_step, zooming_step, action_space: The most that it turns and zooms in a step.
@@ -148,7 +161,12 @@ class CameraStatePrivate(CameraStatePublic):
 
 
 class TargetStatePublic(EntityState):
-    """A target as others see it: its `sight_range`, and whether it `is_loaded` with cargo."""
+    """A target as others see it: its `sight_range`, and whether it `is_loaded` with cargo.
+
+    Args:
+        state: Its values, from an observation or a state, without the flag.
+        index: Its number among its kind.
+    """
 
     __slots__ = ()
     DIM = len(at.PUBLIC["target"])
@@ -161,6 +179,10 @@ class TargetStatePublic(EntityState):
 
 class TargetStatePrivate(TargetStatePublic):
     """A target as it knows itself.
+
+    Args:
+        state: Its values, from an observation or a state, without the flag.
+        index: Its number among its kind.
 
     Attributes:
         step_size, action_space: The farthest that it moves in a step.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -22,11 +22,17 @@ from mate_like.envs.tracking.records import Unit
 from mate_like.envs.tracking.team import Team
 
 Angle = TypeVar("Angle", float, Array)
+Sizes = ParamSpec("Sizes")
+Result = TypeVar("Result")
 _HEADER_SPACE = Ranges().box(at.HEADER_UNITS)
 
 
 def normalize_angle(angle: Angle) -> Angle:
-    """The same direction in [-180, 180), for a number of degrees or an array of them."""
+    """The same direction in [-180, 180).
+
+    Args:
+        angle: A number of degrees, or an array of them.
+    """
     return (angle + 180.0) % 360.0 - 180.0
 
 
@@ -53,7 +59,12 @@ def observation_indices_of(
 ) -> Array:
     """Where each of an observation's five parts starts, and then its size.
 
-    Arguments and errors are those of `observation_space_of`.
+    Args:
+        team: The agent's team, or its name.
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
+
+    Raises:
+        ConfigError: The team or a number is impossible.
     """
     return np.array(_layout(team, num_cameras, num_targets, num_obstacles).indices)
 
@@ -61,11 +72,18 @@ def observation_indices_of(
 def observation_slices_of(
     team: Team | str, num_cameras: int, num_targets: int, num_obstacles: int
 ) -> dict[str, slice]:
-    """The parts of an observation. Arguments and errors are those of `observation_space_of`.
+    """The parts of an observation.
+
+    Args:
+        team: The agent's team, or its name.
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
 
     Returns:
         `preserved_data` (the header) and `self_state`. For each of `opponent`, `obstacle` and
         `teammate`, `<part>_states_with_mask` has the blocks and `<part>_mask` their flags alone.
+
+    Raises:
+        ConfigError: The team or a number is impossible.
     """
     return dict(_layout(team, num_cameras, num_targets, num_obstacles).slices)
 
@@ -75,7 +93,12 @@ def coordinate_mask_of(
 ) -> Array:
     """Which values of an observation are an x or a y, except those of the agent's own state.
 
-    Arguments and errors are those of `observation_space_of`.
+    Args:
+        team: The agent's team, or its name.
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
+
+    Raises:
+        ConfigError: The team or a number is impossible.
     """
     layout = _layout(team, num_cameras, num_targets, num_obstacles)
     mask = np.array([unit is Unit.POSITION for unit in layout.units])
@@ -83,20 +106,37 @@ def coordinate_mask_of(
     return mask
 
 
-camera_observation_space_of = partial(observation_space_of, Team.CAMERA)
-target_observation_space_of = partial(observation_space_of, Team.TARGET)
-camera_observation_indices_of = partial(observation_indices_of, Team.CAMERA)
-target_observation_indices_of = partial(observation_indices_of, Team.TARGET)
-camera_observation_slices_of = partial(observation_slices_of, Team.CAMERA)
-target_observation_slices_of = partial(observation_slices_of, Team.TARGET)
-camera_coordinate_mask_of = partial(coordinate_mask_of, Team.CAMERA)
-target_coordinate_mask_of = partial(coordinate_mask_of, Team.TARGET)
+def _for_team(
+    function: Callable[Concatenate[Team, Sizes], Result], team: Team
+) -> Callable[Sizes, Result]:
+    bound = partial(function, team)
+    bound.__doc__ = f"""`{function.__name__}` for a {team}.
+
+    Args:
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
+    """
+    return bound
+
+
+camera_observation_space_of = _for_team(observation_space_of, Team.CAMERA)
+target_observation_space_of = _for_team(observation_space_of, Team.TARGET)
+camera_observation_indices_of = _for_team(observation_indices_of, Team.CAMERA)
+target_observation_indices_of = _for_team(observation_indices_of, Team.TARGET)
+camera_observation_slices_of = _for_team(observation_slices_of, Team.CAMERA)
+target_observation_slices_of = _for_team(observation_slices_of, Team.TARGET)
+camera_coordinate_mask_of = _for_team(coordinate_mask_of, Team.CAMERA)
+target_coordinate_mask_of = _for_team(coordinate_mask_of, Team.TARGET)
 
 
 def split_observation(
     observation: ArrayLike, team: Team | str, num_cameras: int, num_targets: int, num_obstacles: int
 ) -> tuple[Array, ...]:
-    """Cut observations along their last axis. Arguments are those of `convert_coordinates`.
+    """Cut observations along their last axis.
+
+    Args:
+        observation: One, or many along leading axes.
+        team: The agent's team, or its name.
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
 
     Returns:
         Views of the header, the own state, the opponents, the obstacles and the teammates.
@@ -137,7 +177,18 @@ def rescale_observation(
 ) -> Array:
     """Map each value's usual range onto ±1, like `RescaledObservation`.
 
-    Counts, flags and weights stay. Arguments, result and errors are those of `convert_coordinates`.
+    Counts, flags and weights stay as they are.
+
+    Args:
+        observation: One, or many along leading axes. Values appended to it stay as they are.
+        team: The agent's team, or its name.
+        num_cameras, num_targets, num_obstacles: The scenario's numbers of entities.
+
+    Returns:
+        A new array of the same shape: float32 for float32, and otherwise float64.
+
+    Raises:
+        ConfigError: The observation is too short, or the team or a number is impossible.
     """
     counts = num_cameras, num_targets, num_obstacles
     size = _layout(team, *counts).size

@@ -1,6 +1,6 @@
 """The areas that a scenario gives its entities, and the conflicts that no draw can avoid."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,17 +8,20 @@ from mate_like.core.arrays import Array
 from mate_like.envs.tracking.records import RADIUS, WAREHOUSE_RADIUS, WAREHOUSES, X, Y
 from mate_like.kernels.simd import LANES
 
+if TYPE_CHECKING:
+    from mate_like.envs.tracking.scenarios.schema import Scenario
+
 FAR_AWAY = 1e9  # the x of an entity that has no place yet
 _KINDS = "camera", "obstacle", "target"  # in the order of placing
 _CORNERS = WAREHOUSE_RADIUS * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
 
 
-def area_table(scenario: Any) -> Array:
+def area_table(scenario: "Scenario") -> Array:
     """A row of x low, x high, y low and y high for each camera, then obstacle, then target."""
     return np.array([area for kind in _KINDS for area in getattr(scenario, kind).areas], float)
 
 
-def fixed_discs(scenario: Any) -> Array:
+def fixed_discs(scenario: "Scenario") -> Array:
     """The rows X, Y and RADIUS, with a column for each area, and padding.
 
     An entity whose area is one point stands there with its least radius. The rest are far away.
@@ -32,7 +35,7 @@ def fixed_discs(scenario: Any) -> Array:
     return discs
 
 
-def sealed_warehouse(scenario: Any) -> str | None:
+def sealed_warehouse(scenario: "Scenario") -> str | None:
     """Name a disc that covers a whole warehouse wherever it lands, if there is one."""
     areas, radii = area_table(scenario), _least_radii(scenario)
     corners = (WAREHOUSES[:, None] + _CORNERS).reshape(-1, 2)
@@ -43,7 +46,7 @@ def sealed_warehouse(scenario: Any) -> str | None:
     return None
 
 
-def covered_target(scenario: Any) -> str | None:
+def covered_target(scenario: "Scenario") -> str | None:
     """Name a fixed target that is inside a disc wherever that lands, if there is one."""
     areas, radii = area_table(scenario), _least_radii(scenario)
     for target in len(radii) + np.flatnonzero(_is_point(areas[len(radii) :])):
@@ -60,7 +63,7 @@ def _is_point(areas: Array) -> Array:
     return np.asarray((areas[:, ::2] == areas[:, 1::2]).all(axis=1))
 
 
-def _least_radii(scenario: Any) -> Array:
+def _least_radii(scenario: "Scenario") -> Array:
     cameras, _, obstacles = scenario.counts
     return np.repeat([scenario.camera.radius, scenario.obstacle.radii[0]], [cameras, obstacles])
 
@@ -72,7 +75,7 @@ def _always_covers(areas: Array, radii: Array, points: Array) -> Array:
     return np.asarray((farthest**2).sum(axis=-1) < radii**2)
 
 
-def _name(scenario: Any, area: int) -> str:
+def _name(scenario: "Scenario", area: int) -> str:
     names = [
         f"'{kind}.{key}[{index}]'"
         for kind in _KINDS

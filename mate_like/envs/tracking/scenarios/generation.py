@@ -19,7 +19,19 @@ _WORK = 3e9  # distances between a point and a camera that one search may comput
 def generate_scenario(
     num_cameras: int, num_targets: int, num_obstacles: int = 0, seed: int = 0, **overrides: Any
 ) -> dict[str, Any]:
-    """A scenario whose cameras are spread so that the farthest point is near one."""
+    """A scenario whose cameras are spread so that the farthest point is near one.
+
+    Args:
+        num_cameras, num_targets, num_obstacles: At most 2,048 of each, and at least one target.
+        seed: For the search for the cameras' places.
+        overrides: Keys of the scenario.
+
+    Returns:
+        A mapping for `config`.
+
+    Raises:
+        ConfigError: A number or an override cannot work.
+    """
     num_cameras = whole_number("num_cameras", num_cameras, 0, MAX_ENTITIES)
     num_targets = whole_number("num_targets", num_targets, 1, MAX_ENTITIES)
     num_obstacles = whole_number("num_obstacles", num_obstacles, 0, MAX_ENTITIES)

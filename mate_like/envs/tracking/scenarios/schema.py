@@ -26,7 +26,7 @@ from mate_like.envs.tracking.scenarios.presets import DEFAULT, PRESETS
 MAX_ENTITIES = 2048  # of each kind
 
 
-def _from_low_and_high(value: Any) -> Any:
+def _from_low_and_high(value: object) -> object:
     if not isinstance(value, Mapping):
         return value
     if value.keys() != {"low", "high"}:
@@ -139,7 +139,7 @@ class Scenario(Section):
 
 
 def load_scenario(
-    config: Any = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
+    config: object = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
 ) -> Scenario:
     """`read_scenario` for a user, who is warned of a fixed target that cannot start as written."""
     scenario = read_scenario(config, overrides, preset)
@@ -149,7 +149,7 @@ def load_scenario(
 
 
 def read_scenario(
-    config: Any = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
+    config: object = None, overrides: Mapping[str, Any] | None = None, preset: str = DEFAULT
 ) -> Scenario:
     """`config` is a preset's name, a path, or a mapping; one without targets amends `preset`."""
     if isinstance(config, str | os.PathLike):
