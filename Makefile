@@ -17,7 +17,7 @@ test-oldest: .venv-oldest/installed
 
 # Against the real ML-Agents. It needs micromamba, for the one Python that ML-Agents accepts.
 test-unity: .venv/installed-dev .venv-unity/installed
-	MLAGENTS=.venv-unity $(BIN)/pytest -q -n 2 tests/test_unity_upstream.py
+	MLAGENTS=.venv-unity $(BIN)/pytest -q -n 2 tests/unity/test_unity_upstream.py
 
 # The wheel and a git URL, each in a fresh environment outside the checkout.
 test-install: .venv/installed-dev

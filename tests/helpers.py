@@ -9,6 +9,7 @@ import types
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -132,3 +133,26 @@ def assert_world_matches(vector_env, single_env, world, steps=40, seed=3):
         assert_same(step[0], observation)
         assert_same(without_messages(step[4]), without_messages(info))
     return endings
+
+
+def damaged(rng, message):
+    at = rng.randrange(min(len(message), rng.choice([8, 400, len(message)])) + 1)
+    return rng.choice(
+        [
+            message[:at],
+            message + rng.randbytes(rng.randint(1, 3000)),
+            message[:at] + rng.randbytes(1) + message[at + 1 :],
+            rng.randbytes(rng.randint(0, 40)),
+        ]
+    )
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def in_python(kind):
+    """A subclass that changes nothing, but must be called one agent at a time."""
+    return type("Subclass", (kind,), {"act": lambda self, *inputs: kind.act(self, *inputs)})

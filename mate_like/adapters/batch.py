@@ -11,6 +11,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.phases import RunPhase
 from mate_like.core.simulator import Wanted
 from mate_like.stack.bridge import as_layer
+from mate_like.stack.env import MultiTeamEnv
 from mate_like.stack.layer import GUARDED, Env, Layer, Restart
 
 
@@ -18,7 +19,7 @@ class Batch:
     def __init__(self, env: Env, wanted: Wanted = frozenset()) -> None:
         self.env, self.wanted = env, wanted
         self.top: Layer = as_layer(env)
-        self.core = self.top.core
+        self.core: MultiTeamEnv = self.top.core
 
     def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> Frame:
         return self.top.begin_episodes(self.core.request(seed, options), self.wanted)

@@ -23,6 +23,9 @@ class AgentBase(ABC):
 
     On each step a team's agents all `observe`, all `send_requests`, all `receive_requests`, all
     `send_responses`, all `receive_responses`, and all `act`.
+
+    Args:
+        seed: Combined with each episode's own seed.
     """
 
     TEAM: Any = None  # the name of the team that it plays for; None if any will do

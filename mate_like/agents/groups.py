@@ -35,7 +35,13 @@ def group_reset(agents: Group, joint_observation: Tree) -> None:
 
 
 def group_observe(agents: Group, joint_observation: Tree, infos: Infos = None) -> None:
-    """Show each agent its row. `infos` has a dict for each, or is an environment's `info`."""
+    """Show each agent its row.
+
+    Args:
+        agents: The team's agents, or one policy.
+        joint_observation: A row for each agent.
+        infos: A dict for each agent, or an environment's `info`.
+    """
     agents = _members(agents)
     inputs = zip(agents, _rows(agents, joint_observation), _infos(agents, infos), strict=True)
     for agent, observation, info in inputs:
@@ -43,7 +49,12 @@ def group_observe(agents: Group, joint_observation: Tree, infos: Infos = None) -
 
 
 def group_communicate(env: Any, agents: Group) -> None:
-    """Both rounds of messages, through the channel of `env`."""
+    """Play both rounds of messages.
+
+    Args:
+        env: The environment whose channel carries them.
+        agents: The team's agents, or one policy.
+    """
     agents = _placed(env, agents)
     send, receive = env.get_wrapper_attr("send_messages"), env.get_wrapper_attr("receive_messages")
     for responses in (False, True):
@@ -61,7 +72,17 @@ def group_act(
     infos: Infos = None,
     deterministic: bool | None = None,
 ) -> Tree:
-    """The agents' actions, stacked."""
+    """Ask each agent for its action.
+
+    Args:
+        agents: The team's agents, or one policy.
+        joint_observation: A row for each agent.
+        infos: A dict for each agent, or an environment's `info`.
+        deterministic: Passed on to each agent.
+
+    Returns:
+        The actions, stacked.
+    """
     agents = _members(agents)
     inputs = zip(agents, _rows(agents, joint_observation), _infos(agents, infos), strict=True)
     actions = [call(agent, agent.act, row, info, deterministic) for agent, row, info in inputs]

@@ -114,7 +114,7 @@ def _check_info(carried: Sequence[Wrapper], known: set[str]) -> None:
             known = known | station.store.info_written
             if missing := sorted(station.store.info_read - known):
                 raise ConfigError(
-                    f"{wrapper.class_name()} reads info[{missing[0]!r}], which comes from a wrapper "
+                    f"{wrapper.class_name()} reads info[{missing[0]!r}], which is added by one "
                     "that cannot follow a policy into a seat. Compute it in an ObservationWrapper."
                 )
 

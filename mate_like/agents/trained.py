@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mate_like.agents.member import Member
 from mate_like.agents.network_policy import NetworkPolicy
 from mate_like.agents.networks.base import Network
 from mate_like.agents.networks.lookup import as_network, training_env
+from mate_like.agents.networks.mlp import Mlp
 from mate_like.agents.networks.outside import chain_of
 from mate_like.agents.policy import Policy
 from mate_like.agents.recipes import Carried, recipe_of, unwrap
@@ -147,7 +148,7 @@ class PolicyAgent(Member):
             joint=self.joint,
             deterministic=self.deterministic,
         )
-        write_policy(path, description, self._network().frozen())
+        write_policy(path, description, cast(Mlp, self._network().frozen()))
 
     def load(self, path: str | os.PathLike[str]) -> Self:
         """Become the agent in a file that `save` wrote."""

@@ -28,7 +28,11 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 def inline(function: Function) -> Function:
-    """Let kernels call a function. It must not allocate arrays."""
+    """Let kernels call a function. It must not allocate arrays.
+
+    Args:
+        function: One that Numba can compile.
+    """
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
@@ -47,6 +51,9 @@ def kernel(function: Function) -> Function:
 
     It is compiled again after an edit to it, to a function that it calls or to a constant that
     they read, in whatever module. A cache that is damaged or cannot be written only costs time.
+
+    Args:
+        function: One that Numba can compile.
     """
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder for a cache is writable

@@ -32,9 +32,19 @@ from mate_like.stack.window import Window
 class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
     """Plays every team of a `Simulator`: actions, observations and rewards are tuples by team.
 
-    With `batched`, every value has a leading world axis, and the spaces describe one world.
+    Args:
+        simulator: The game and its worlds.
+        render_mode: As in Gymnasium.
+        batched: Every value has a leading world axis, and the spaces describe one world.
+        done_condition: Whether an episode ends when "any" or "all" of its agents have finished.
+        phase: A `RunPhase` or its name.
+        randomize: Parameters to draw for each episode: samplers, numbers or ranges, by name.
+
+    Raises:
+        ConfigError: An option cannot work.
     """
 
+    core: "MultiTeamEnv"
     phase: RunPhase
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012 - Gymnasium's convention
     AGENTS: ClassVar[Mapping[str, Mapping[str, str]]] = {}  # team, name, `module:Class`

@@ -7,7 +7,7 @@ that the user calls translates to and from Gymnasium's values, once per step.
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -19,11 +19,8 @@ from mate_like.core.message import Message
 from mate_like.core.simulator import Wanted
 from mate_like.stack.infos import Info
 from mate_like.stack.mail import Mail, address, check_index
-from mate_like.stack.presenter import Presenter, SinglePresenter, Step
+from mate_like.stack.presenter import Presenter, Step
 from mate_like.stack.view import TeamView, View
-
-if TYPE_CHECKING:
-    from mate_like.stack.env import MultiTeamEnv
 
 Env = gymnasium.Env[Any, Any]
 GUARDED: set[str] = set()  # the settings of all layers, so that other assignments stay quick
@@ -62,7 +59,7 @@ class Layer(metaclass=SeenThroughWrappers):
     """One level of a stack: the base environment, or a wrapper."""
 
     is_base = True
-    core: "MultiTeamEnv"
+    core: Any  # the `MultiTeamEnv` at the bottom, which is itself a layer
     view: View
     presenter: Presenter
     observation_space: Space
@@ -134,8 +131,7 @@ class Layer(metaclass=SeenThroughWrappers):
         """Take on the spaces and attributes that follow from `view`."""
         self.view = view
         self.started = False
-        presenter = Presenter if self.core.batched else SinglePresenter
-        self.presenter = presenter(view, self.core.num_worlds)
+        self.presenter = Presenter(view, self.core.num_worlds, self.core.batched)
         self.observation_space = self.presenter.space("observation_space")
         self.action_space = self.presenter.space("action_space")
         for team in view.teams:

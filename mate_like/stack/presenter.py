@@ -2,14 +2,15 @@
 
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.actions import ActionReader
-from mate_like.core.arrays import Array, Space, Tree, per_agent, take
+from mate_like.core.arrays import Array, Space, Tree, take
 from mate_like.core.errors import ActionError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.message import Message
@@ -17,27 +18,32 @@ from mate_like.stack.infos import Info, mail_info
 from mate_like.stack.view import TeamView, View
 
 Step: TypeAlias = tuple[Any, Any, Any, Any, Info]
+_as_number = methodcaller("item")
 
 
 class Presenter:
-    """Shows a batch: every value keeps its leading world axis."""
+    """Shows a batch with its world axis, or one world without it and with Python's own numbers.
 
-    batched = True
+    The two differ only in the index that picks the worlds, and in what becomes of a number.
+    """
 
-    def __init__(self, view: View, num_worlds: int) -> None:
-        self.view = view
+    def __init__(self, view: View, num_worlds: int, batched: bool) -> None:
+        self.view, self.batched = view, batched
+        self.worlds: slice | int = slice(None) if batched else 0
+        self.plain: Callable[[Array], Any] = np.asarray if batched else _as_number
         self.everyone = view.seat == "everyone"
         self.alone = view.seat == "agent"
         self.individual = view.individual
         self.num_teams = len(view.game.teams)
+        self.each_world = np.arange(num_worlds)
+        self.sides = [_Side(team, self.each_world[self.worlds]) for team in view.teams]
         self.readers = [self._reader(team, num_worlds) for team in view.teams]
-        self.sides = [_Side(team) for team in view.teams]
 
     def _reader(self, team: TeamView, num_worlds: int) -> Callable[[Any], Tree]:
         worlds = (num_worlds,) if self.batched else ()
         given = worlds if self.alone else (*worlds, team.size)
         reader = ActionReader(team.name, team.action_space, given, (num_worlds, team.rows))
-        return _Decoding(reader, team.decoders).read if team.decoders else reader.read
+        return partial(_decoded, team, reader) if team.decoders else reader.read
 
     def space(self, kind: str) -> Space:
         """The `observation_space` or `action_space` of one world."""
@@ -59,7 +65,9 @@ class Presenter:
         return actions
 
     def show(self, frame: Frame) -> Step:
-        info = self._info(frame.info)
+        info, plain, worlds = {}, self.plain, self.worlds
+        for name, values in frame.info.items():
+            info[name] = plain(values) if values.ndim == 1 else values[worlds]
         if self.everyone:
             observations, rewards, ends = [], [], []
             for side in self.sides:
@@ -81,101 +89,71 @@ class Presenter:
             info.update(frame.extras)
         return step
 
-    def _info(self, arrays: dict[str, Array]) -> Info:
-        return dict(arrays)
-
     def _team(self, frame: Frame, side: "_Side", info: Info) -> Step:
-        part = frame.teams[side.index]
+        part, worlds, spread = frame.teams[side.index], self.worlds, side.spread
         for name, values in part.info.items():
-            info[name] = per_agent(values, side.size)
-        info.update(mail_info(frame.messages, side.team, len(frame.over)))
-        if self.individual:
-            reward = per_agent(part.reward, side.size)
-            return part.observation, reward, *frame.ends(side.index, side.size), info
-        return part.observation, part.reward, frame.terminated, frame.truncated, info
-
-    def _agent(self, frame: Frame, side: "_Side", info: Info) -> Step:
-        part = frame.teams[side.index]
-        own = np.arange(len(frame.over)), frame.seat
-        mail = mail_info(frame.messages, side.team, len(frame.over), frame.seat)
-        for name, values in (part.info | mail).items():
-            info[name] = values.copy() if values.ndim == 1 else values[own]
-        outcome = (each if each.ndim == 1 else each[own] for each in _outcome(frame, part))
-        return take(part.observation, (slice(None), 0)), *outcome, info  # type: ignore[return-value]
-
-
-class SinglePresenter(Presenter):
-    """Shows a batch of one without its world axis, with Python's own floats and bools."""
-
-    batched = False
-
-    def _info(self, arrays: dict[str, Array]) -> Info:
-        info = {}
-        for name, values in arrays.items():
-            info[name] = values.item() if values.ndim == 1 else values[0]
-        return info
-
-    def _team(self, frame: Frame, side: "_Side", info: Info) -> Step:
-        part, zeros = frame.teams[side.index], side.zeros
-        for name, values in part.info.items():
-            info[name] = values[zeros if values.ndim == 1 else 0]
+            info[name] = values[spread if values.ndim == 1 else worlds]
         if frame.messages:
-            info.update(self._info(mail_info(frame.messages, side.team, 1)))
-            info["messages"] = list(info["messages"])
+            info.update(take(mail_info(frame.messages, side.team, len(frame.over)), worlds))
+            if not self.batched:
+                info["messages"] = list(info["messages"])
         else:
-            info["in_communication_edges"] = zeros.copy()
-            info["out_communication_edges"] = zeros.copy()
-            info["messages"] = [*map(list.copy, side.no_messages)]
+            info["in_communication_edges"] = side.zeros.copy()
+            info["out_communication_edges"] = side.zeros.copy()
+            if not self.batched:  # a batch has no lists unless there are messages
+                info["messages"] = [*map(list.copy, side.no_messages)]
         observation, reward = part.observation, part.reward
-        observation = take(observation, 0) if type(observation) is dict else observation[0]
+        observation = (
+            take(observation, worlds) if type(observation) is dict else observation[worlds]
+        )
         if self.individual:
-            if part.terminated is None or part.truncated is None:
-                ends = frame.terminated[zeros], frame.truncated[zeros]
-            else:
-                ends = part.terminated[0], part.truncated[0]
-            return observation, reward[zeros if reward.ndim == 1 else 0], *ends, info
-        earned = reward.item() if reward.ndim == 1 else reward[0]
-        return observation, earned, frame.terminated.item(), frame.truncated.item(), info
+            outcome = _outcome(frame, part)
+            reward, *ends = [each[spread if each.ndim == 1 else worlds] for each in outcome]
+            return observation, reward, ends[0], ends[1], info
+        plain = self.plain
+        earned = plain(reward) if reward.ndim == 1 else reward[worlds]
+        return observation, earned, plain(frame.terminated), plain(frame.truncated), info
 
     def _agent(self, frame: Frame, side: "_Side", info: Info) -> Step:
-        part, seat = frame.teams[side.index], 0 if frame.seat is None else frame.seat.item()
-        info.update(in_communication_edges=0, out_communication_edges=0, messages=[])
-        arrays = (
-            part.info | mail_info(frame.messages, side.team, 1) if frame.messages else part.info
-        )
-        for name, values in arrays.items():
-            info[name] = values[0, seat] if values.ndim > 2 else _pick(values, seat)
-        reward, terminated, truncated = _outcome(frame, part)
-        outcome = _pick(reward, seat), _pick(terminated, seat), _pick(truncated, seat)
-        return take(part.observation, (0, 0)), *outcome, info
+        part, worlds, plain, seats = frame.teams[side.index], self.worlds, self.plain, frame.seat
+        assert seats is not None
+        own = self.each_world[worlds], seats[worlds]
+
+        def of_agent(values: Array) -> Any:
+            if values.ndim == 1:
+                return plain(values.copy())  # a reward and its entry in `info` may be one array
+            return plain(values[own]) if values.ndim == 2 else values[own]
+
+        entries = part.info
+        if frame.messages or self.batched:
+            entries = entries | mail_info(frame.messages, side.team, len(seats), seats)
+        else:
+            info.update(in_communication_edges=0, out_communication_edges=0, messages=[])
+        for name, values in entries.items():
+            info[name] = of_agent(values)
+        reward, terminated, truncated = map(of_agent, _outcome(frame, part))
+        return take(part.observation, (worlds, 0)), reward, terminated, truncated, info
 
 
 class _Side:
     """A team, with what showing it takes."""
 
-    def __init__(self, team: TeamView) -> None:
-        self.team, self.index, self.name, self.size = team, team.index, team.name, team.size
+    def __init__(self, team: TeamView, worlds: Array) -> None:
+        self.team, self.index, self.name = team, team.index, team.name
         self.no_messages: list[list[Message]] = [[]] * team.size
-        self.zeros = np.zeros(team.size, np.int64)  # as an index, it repeats a value for each agent
+        # As an index, it repeats each world's value for each of its agents.
+        self.spread = np.asarray(worlds)[..., None].repeat(team.size, axis=-1)
+        self.zeros = np.zeros(self.spread.shape, np.int64)
 
 
-@dataclass
-class _Decoding:
-    reader: ActionReader
-    decoders: tuple[Callable[[Tree], Tree], ...]
-
-    def read(self, action: Any) -> Tree:
-        action = self.reader.read(action)
-        for decode in self.decoders:
-            action = decode(action)
-        return action
+def _decoded(team: TeamView, reader: ActionReader, action: Any) -> Tree:
+    action = reader.read(action)
+    for decode in team.decoders:
+        action = decode(action)
+    return action
 
 
 def _outcome(frame: Frame, part: TeamFrame) -> tuple[Array, Array, Array]:
     if part.terminated is None or part.truncated is None:
         return part.reward, frame.terminated, frame.truncated
     return part.reward, part.terminated, part.truncated
-
-
-def _pick(values: Array, seat: int) -> Any:
-    return values.item(0 if values.ndim == 1 else seat)

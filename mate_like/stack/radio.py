@@ -200,8 +200,8 @@ def _note_sources(
     for message in range(len(worlds)):
         world, sender = np.uint64(worlds[message]), np.uint64(senders[message])
         place = world, np.uint64(recipients[message]), sender
-        earlier, row = sources[place], first_row + rows[message]
-        sources[place] = row if kept[message] else earlier
+        row = (first_row + rows[message] + 1) * kept[message] - 1  # a branch would be slower
+        sources[place] = max(sources[place], row)  # newer messages have later rows
 
 
 @kernel

@@ -8,6 +8,7 @@ import gymnasium
 from mate_like.core.arrays import Array, Tree
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
+from mate_like.stack.env import MultiTeamEnv
 from mate_like.stack.layer import Env, Layer, Restart
 from mate_like.stack.mail import Mail
 from mate_like.stack.view import View
@@ -17,6 +18,7 @@ class Relay(Layer, gymnasium.Wrapper[Any, Any, Any, Any]):
     """`env` is what it wraps, and `inner` the layer that it gets frames from."""
 
     is_base = True
+    core: MultiTeamEnv
 
     def connect(self, env: Env, inner: Layer) -> None:
         """Sit on `env`. A `rebuild` must follow."""

@@ -108,6 +108,10 @@ class Turn:
 
     A call may hold any subset of a batch's worlds, and all of its arrays have the same rows.
 
+    Args:
+        frame: What the library makes it from, with `team` and `worlds`.
+        rows: Which of the frame's rows it holds; None for all.
+
     Attributes:
         observations: What the agents see; a dict of arrays for a `Dict` space.
         memory: The arrays that the class's `memory` declares. Change them in place.

@@ -138,7 +138,11 @@ class Spectator(Seat):
 
 
 class SingleTeamHelper(Seat):
-    """Takes one team's side: its part comes first in each tuple, and names are relative to it."""
+    """Takes one team's side: its part comes first in each tuple, and names are relative to it.
+
+    Args:
+        team: The name of the team.
+    """
 
     def __init__(self, env: Env, team: str) -> None:
         self.team = team
@@ -215,7 +219,9 @@ class SingleTeamHelper(Seat):
 class SingleTeamMultiAgent(SingleTeamHelper):
     """The user plays one whole team.
 
-    `opponent_agent` is an agent or its name; with several other teams, a mapping from their names.
+    Args:
+        team: The name of the team.
+        opponent_agent: An agent or its name; with several other teams, a mapping from their names.
     """
 
     def __init__(self, env: Env, team: str, opponent_agent: Any = None) -> None:
@@ -233,6 +239,11 @@ class SingleTeamSingleAgent(SingleTeamHelper):
     """The user plays one agent: a random one in each episode if the game shuffles, else the last.
 
     Scripted teammates get the user's messages as requests, and theirs arrive in `info`.
+
+    Args:
+        team: The name of the team.
+        teammate_agent: Who plays the rest of that team.
+        opponent_agent: An agent or its name; with several other teams, a mapping from their names.
     """
 
     def __init__(

@@ -2,12 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from mate_like.core.arrays import Array, Space, Tree
-
-if TYPE_CHECKING:
-    from mate_like.agents.networks.mlp import Mlp
 
 
 class Network(ABC):
@@ -55,5 +52,5 @@ class Network(ABC):
         """
 
     @abstractmethod
-    def frozen(self) -> "Mlp":
+    def frozen(self) -> "Network":
         """A copy that runs without torch. Raises `ConfigError` if none would act the same."""

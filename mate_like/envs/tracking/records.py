@@ -173,3 +173,17 @@ def part_starts(is_camera: bool, counts: Counts) -> tuple[int, int, int]:
     obstacles = opponents + (TARGET_BLOCK * counts[1] if is_camera else CAMERA_BLOCK * counts[0])
     teammates = obstacles + OBSTACLE_BLOCK * counts[2]
     return (teammates, opponents, obstacles) if is_camera else (opponents, teammates, obstacles)
+
+
+@inline
+def state_offsets(counts: Counts) -> tuple[int, int, int, int, int, int]:
+    """Where targets, obstacles, freights, bounties and remaining cargo start, and the size."""
+    num_cameras, num_targets, num_obstacles = counts
+    targets = HEADER + CAMERA_PRIVATE * num_cameras
+    obstacles = targets + TARGET_PRIVATE * num_targets
+    freights = obstacles + (OBSTACLE_BLOCK - 1) * num_obstacles
+    remaining = freights + 2 * num_targets
+    return targets, obstacles, freights, freights + num_targets, remaining, remaining + 16
+
+
+FAR_AWAY = 1e9  # the x of an entity that has no place yet

@@ -13,7 +13,11 @@ from mate_like.stack.view import GAME_FORM, TeamView, View
 
 
 class RelativeCoordinates(ObservationWrapper):
-    """Subtracts an agent's own position from the warehouses and from every entity that it sees."""
+    """Subtracts an agent's own position from the warehouses and from every entity that it sees.
+
+    Args:
+        team: The team that it is for; by default every team that the user plays.
+    """
 
     GAME = "tracking"
     needs, gives = (GAME_FORM,), "relative"
@@ -32,7 +36,11 @@ class RelativeCoordinates(ObservationWrapper):
 
 
 class RescaledObservation(ObservationWrapper):
-    """Maps positions, lengths and angles onto ±1. Counts, flags and weights stay as they are."""
+    """Maps positions, lengths and angles onto ±1. Counts, flags and weights stay as they are.
+
+    Args:
+        team: The team that it is for; by default every team that the user plays.
+    """
 
     GAME = "tracking"
     needs, gives = (GAME_FORM, "relative"), "rescaled"

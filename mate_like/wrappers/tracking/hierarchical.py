@@ -1,6 +1,5 @@
 """Cameras choose targets, and a fixed rule aims at them."""
 
-
 import numpy as np
 from gymnasium import spaces
 
@@ -157,6 +156,7 @@ class DiscreteMultiSelection(ActionWrapper):
 
     Args:
         env: A `HierarchicalCamera` with `multi_selection`, and at most 16 targets.
+        team: Only the cameras can select.
     """
 
     GAME, TEAM = "tracking", "camera"

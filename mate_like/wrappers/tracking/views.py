@@ -60,7 +60,11 @@ class _Summary(ObservationWrapper):
 
 
 class EgocentricObservation(_Summary):
-    """What an agent sees, in its own frame: one size for any scenario, and blind to order."""
+    """What an agent sees, in its own frame: one size for any scenario, and blind to order.
+
+    Args:
+        team: The team that it is for; by default every team that the user plays.
+    """
 
     def space(self, space: Space) -> Space:
         return spaces.Box(-egocentric.LIMIT, egocentric.LIMIT, (self.width,), np.float32)

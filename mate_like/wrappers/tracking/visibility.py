@@ -5,10 +5,10 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.core.simulator import Wanted
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.fields.state import state_offsets
 from mate_like.envs.tracking.fields.table import OWN_STATE
 from mate_like.envs.tracking.observations.layout import PUBLIC, observation_layout, split_state
 from mate_like.envs.tracking.observations.sharing import hear_views, pool_views
+from mate_like.envs.tracking.records import state_offsets
 from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.kernels.jit import kernel
 from mate_like.stack.layer import Env

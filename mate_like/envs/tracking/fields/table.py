@@ -13,8 +13,8 @@ from mate_like.core.spec import Field
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields import of_agents
 from mate_like.envs.tracking.fields.coverage import write_soft_coverage
-from mate_like.envs.tracking.fields.state import state_offsets, write_states
-from mate_like.envs.tracking.records import Counts
+from mate_like.envs.tracking.records import Counts, state_offsets
+from mate_like.envs.tracking.rules.state import write_states
 from mate_like.kernels.threads import Splitter
 
 METRICS = {

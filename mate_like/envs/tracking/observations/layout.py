@@ -10,9 +10,8 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.fields.state import state_offsets
 from mate_like.envs.tracking.records import PUBLIC as PUBLIC
-from mate_like.envs.tracking.records import Counts
+from mate_like.envs.tracking.records import Counts, state_offsets
 from mate_like.envs.tracking.records import Unit as Unit
 
 _LEAST_SETTING = 1e-3  # of a scenario's ranges, steps and angles

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.envs.tracking.fields.state import restore
 from mate_like.envs.tracking.observations.writing import publish_obstacles, write_disc
 from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, RADIUS, TERRAIN_SIZE, X, Y
 from mate_like.envs.tracking.rules import cargo
 from mate_like.envs.tracking.rules.motion import step_outside
 from mate_like.envs.tracking.rules.scattering import scatter
+from mate_like.envs.tracking.rules.state import restore
 from mate_like.kernels.jit import Record, inline, kernel
 from mate_like.kernels.randomness import below, branch, random
 

@@ -7,6 +7,7 @@ then targets. It holds the fixed entities from the start, and each disc once it 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking.observations.writing import write_disc
 from mate_like.envs.tracking.records import (
+    FAR_AWAY,
     MAX_VIEWING_ANGLE,
     NUM_WAREHOUSES,
     RADIUS,
@@ -17,7 +18,6 @@ from mate_like.envs.tracking.records import (
     Y,
 )
 from mate_like.envs.tracking.rules.motion import any_near, point
-from mate_like.envs.tracking.scenarios.areas import FAR_AWAY
 from mate_like.kernels.geometry import clip, length, overlaps
 from mate_like.kernels.jit import Record, inline
 from mate_like.kernels.randomness import below, uniform

@@ -1,27 +1,33 @@
 """The areas that a scenario gives its entities, and the conflicts that no draw can avoid."""
 
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.envs.tracking.records import RADIUS, WAREHOUSE_RADIUS, WAREHOUSES, X, Y
+from mate_like.envs.tracking.records import FAR_AWAY, RADIUS, WAREHOUSE_RADIUS, WAREHOUSES, X, Y
 from mate_like.kernels.simd import LANES
 
-if TYPE_CHECKING:
-    from mate_like.envs.tracking.scenarios.schema import Scenario
-
-FAR_AWAY = 1e9  # the x of an entity that has no place yet
 _KINDS = "camera", "obstacle", "target"  # in the order of placing
 _CORNERS = WAREHOUSE_RADIUS * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
 
 
-def area_table(scenario: "Scenario") -> Array:
+class Entities(Protocol):
+    """The part of a scenario that places things."""
+
+    camera: Any
+    obstacle: Any
+
+    @property
+    def counts(self) -> tuple[int, int, int]: ...
+
+
+def area_table(scenario: Entities) -> Array:
     """A row of x low, x high, y low and y high for each camera, then obstacle, then target."""
     return np.array([area for kind in _KINDS for area in getattr(scenario, kind).areas], float)
 
 
-def fixed_discs(scenario: "Scenario") -> Array:
+def fixed_discs(scenario: Entities) -> Array:
     """The rows X, Y and RADIUS, with a column for each area, and padding.
 
     An entity whose area is one point stands there with its least radius. The rest are far away.
@@ -35,7 +41,7 @@ def fixed_discs(scenario: "Scenario") -> Array:
     return discs
 
 
-def sealed_warehouse(scenario: "Scenario") -> str | None:
+def sealed_warehouse(scenario: Entities) -> str | None:
     """Name a disc that covers a whole warehouse wherever it lands, if there is one."""
     areas, radii = area_table(scenario), _least_radii(scenario)
     corners = (WAREHOUSES[:, None] + _CORNERS).reshape(-1, 2)
@@ -46,7 +52,7 @@ def sealed_warehouse(scenario: "Scenario") -> str | None:
     return None
 
 
-def covered_target(scenario: "Scenario") -> str | None:
+def covered_target(scenario: Entities) -> str | None:
     """Name a fixed target that is inside a disc wherever that lands, if there is one."""
     areas, radii = area_table(scenario), _least_radii(scenario)
     for target in len(radii) + np.flatnonzero(_is_point(areas[len(radii) :])):
@@ -63,7 +69,7 @@ def _is_point(areas: Array) -> Array:
     return np.asarray((areas[:, ::2] == areas[:, 1::2]).all(axis=1))
 
 
-def _least_radii(scenario: "Scenario") -> Array:
+def _least_radii(scenario: Entities) -> Array:
     cameras, _, obstacles = scenario.counts
     return np.repeat([scenario.camera.radius, scenario.obstacle.radii[0]], [cameras, obstacles])
 
@@ -75,7 +81,7 @@ def _always_covers(areas: Array, radii: Array, points: Array) -> Array:
     return np.asarray((farthest**2).sum(axis=-1) < radii**2)
 
 
-def _name(scenario: "Scenario", area: int) -> str:
+def _name(scenario: Entities, area: int) -> str:
     names = [
         f"'{kind}.{key}[{index}]'"
         for kind in _KINDS

@@ -9,9 +9,8 @@ import zlib
 
 import numpy as np
 import pytest
-from helpers import assert_same, run_cli
+from helpers import assert_same, damaged, run_cli
 from PIL import Image
-from test_protocol import damaged
 from unity_helpers import DEMOS, needs_demos
 
 import mate_like as mate

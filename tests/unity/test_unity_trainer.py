@@ -11,9 +11,8 @@ import uuid
 import numpy as np
 import psutil
 import pytest
-from helpers import assert_same, eventually, rollout, sampled
+from helpers import assert_same, eventually, is_gone, rollout, sampled
 from stable_baselines3 import PPO
-from test_remote import is_gone
 from unity_helpers import (
     DEMOS,
     StandIn,

@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import assert_same, assert_world_matches, rollout, sampled
+from helpers import assert_same, assert_world_matches, in_python, rollout, sampled
 
 import mate_like as mate
 
@@ -16,11 +16,6 @@ class Spinner(mate.CameraAgentBase):
 class Drifter(mate.TargetAgentBase):
     def act(self, observation, info=None, deterministic=None):
         return self.action_space.sample()
-
-
-def in_python(kind):
-    """A subclass that changes nothing, but must be called one agent at a time."""
-    return type("Subclass", (kind,), {"act": lambda self, *inputs: kind.act(self, *inputs)})
 
 
 def seats(camera, target):

@@ -16,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
-from helpers import assert_same, eventually, rollout, sampled, serving
+from helpers import assert_same, eventually, is_gone, rollout, sampled, serving
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import mate_like as mate
@@ -32,12 +32,6 @@ def port_of(server):
 def freeze(server):
     server.send_signal(signal.SIGSTOP)
     os.waitpid(server.pid, os.WUNTRACED)  # until then, one of its threads may still answer
-
-
-def is_gone(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def test_a_server_killed_in_mid_step_is_an_error_and_a_restart_replays(closing):

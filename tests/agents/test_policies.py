@@ -10,10 +10,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same, assert_world_matches, rollout, run_cli, sampled
+from helpers import assert_same, assert_world_matches, in_python, rollout, run_cli, sampled
 from stable_baselines3 import DQN, PPO, SAC, TD3
 from stable_baselines3.common.vec_env import VecNormalize
-from test_seats import in_python
 
 import mate_like as mate
 from mate_like import WrapperSpec as Spec

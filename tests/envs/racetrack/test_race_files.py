@@ -6,9 +6,8 @@ import random
 
 import numpy as np
 import pytest
-from helpers import rollout
+from helpers import damaged, rollout
 from race_helpers import SAC, STRAIGHT, recorded
-from test_protocol import damaged
 
 import mate_like as mate
 

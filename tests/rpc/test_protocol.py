@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 import pytest
-from helpers import ROOT, assert_same, rollout, run_example, sampled, serving
+from helpers import ROOT, assert_same, damaged, rollout, run_example, sampled, serving
 from pettingzoo.test import parallel_api_test
 
 import mate_like as mate
@@ -122,18 +122,6 @@ def test_the_server_opens_no_path(address, tmp_path):
                 channel, [opening(config=json.dumps({key: str(tmp_path / "a.json")}))]
             )
             assert key in reply.refusal
-
-
-def damaged(rng, message):
-    at = rng.randrange(min(len(message), rng.choice([8, 400, len(message)])) + 1)
-    return rng.choice(
-        [
-            message[:at],
-            message + rng.randbytes(rng.randint(1, 3000)),
-            message[:at] + rng.randbytes(1) + message[at + 1 :],
-            rng.randbytes(rng.randint(0, 40)),
-        ]
-    )
 
 
 def test_damaged_conversations_never_reach_other_clients(address, closing):

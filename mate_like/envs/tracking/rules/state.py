@@ -13,24 +13,13 @@ from mate_like.envs.tracking.records import (
     HEADER,
     NUM_WAREHOUSES,
     TARGET_PRIVATE,
-    Counts,
+    state_offsets,
 )
 from mate_like.envs.tracking.rules.motion import point
 from mate_like.kernels.geometry import bearing
 from mate_like.kernels.jit import Record, inline, kernel
 
 _DISC = at.OBSTACLE_BLOCK - 1
-
-
-@inline
-def state_offsets(counts: Counts) -> tuple[int, int, int, int, int, int]:
-    """Where targets, obstacles, freights, bounties and remaining cargo start, and the size."""
-    num_cameras, num_targets, num_obstacles = counts
-    targets = HEADER + CAMERA_PRIVATE * num_cameras
-    obstacles = targets + TARGET_PRIVATE * num_targets
-    freights = obstacles + _DISC * num_obstacles
-    remaining = freights + 2 * num_targets
-    return targets, obstacles, freights, freights + num_targets, remaining, remaining + 16
 
 
 @kernel

@@ -380,7 +380,7 @@ def test_a_torch_module(space, dtype, tmp_path):
 
 @pytest.mark.parametrize(("team", "checksum"), [("camera", 2314310032), ("target", 3689641031)])
 def test_version_1_files_choose_as_in_the_first_release(team, checksum, tmp_path):
-    path = Path(__file__).parents[1] / f"mate_like/envs/tracking/agents/learned_{team}s.npz"
+    path = Path(__file__).parents[2] / f"mate_like/envs/tracking/agents/learned_{team}s.npz"
     description, mlp = read_policy(path)
     rows, space = rows_of(spaces.Box(-1, 1, (mlp.inputs,)), 0), spaces.Discrete(mlp.outputs)
     actions = [mlp(rows, space, keys, 1, {}, None) for keys in (None, keys_for(0))]

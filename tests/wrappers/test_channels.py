@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same, rollout, sampled
-from test_seats import in_python
+from helpers import assert_same, in_python, rollout, sampled
 
 import mate_like as mate
 from mate_like import Message, Team
