@@ -24,6 +24,7 @@ from .core.errors import MissingExtraError as MissingExtraError
 from .core.errors import ReadOnlyError as ReadOnlyError
 from .core.errors import ResetNeededError as ResetNeededError
 from .core.errors import RewardFunctionError as RewardFunctionError
+from .core.errors import RuleError as RuleError
 from .core.errors import SimulatorError as SimulatorError
 from .core.frame import Frame as Frame
 from .core.frame import TeamFrame as TeamFrame
@@ -57,6 +58,7 @@ from .envs.tracking.agents.naive import NaiveCameraAgent as NaiveCameraAgent
 from .envs.tracking.agents.naive import NaiveTargetAgent as NaiveTargetAgent
 from .envs.tracking.agents.random import RandomCameraAgent as RandomCameraAgent
 from .envs.tracking.agents.random import RandomTargetAgent as RandomTargetAgent
+from .envs.tracking.agents.waypoint import WaypointTargetAgent as WaypointTargetAgent
 from .envs.tracking.constants import CAMERA_ACTION_DIM as CAMERA_ACTION_DIM
 from .envs.tracking.constants import CAMERA_DEFAULT_ACTION as CAMERA_DEFAULT_ACTION
 from .envs.tracking.constants import CAMERA_STATE_DIM_PRIVATE as CAMERA_STATE_DIM_PRIVATE
@@ -72,6 +74,8 @@ from .envs.tracking.constants import TARGET_STATE_DIM_PRIVATE as TARGET_STATE_DI
 from .envs.tracking.constants import TARGET_STATE_DIM_PUBLIC as TARGET_STATE_DIM_PUBLIC
 from .envs.tracking.constants import TERRAIN_SPACE as TERRAIN_SPACE
 from .envs.tracking.constants import TERRAIN_WIDTH as TERRAIN_WIDTH
+from .envs.tracking.custom.rule import Rule as Rule
+from .envs.tracking.custom.world import World as World
 from .envs.tracking.env import MultiAgentTracking as MultiAgentTracking
 from .envs.tracking.observations.entities import CameraStatePrivate as CameraStatePrivate
 from .envs.tracking.observations.entities import CameraStatePublic as CameraStatePublic
@@ -118,6 +122,12 @@ from .envs.tracking.records import WAREHOUSES as WAREHOUSES
 from .envs.tracking.scenarios.generation import generate_scenario as generate_scenario
 from .envs.tracking.scenarios.presets import PRESETS as PRESETS
 from .envs.tracking.team import Team as Team
+from .envs.tracking.variants.battery import Battery as Battery
+from .envs.tracking.variants.failures import CameraFailures as CameraFailures
+from .envs.tracking.variants.fog import Fog as Fog
+from .envs.tracking.variants.mobile_cameras import MobileCameras as MobileCameras
+from .envs.tracking.variants.moving_obstacles import MovingObstacles as MovingObstacles
+from .envs.tracking.variants.sensor_noise import SensorNoise as SensorNoise
 from .factories import aec_env as aec_env
 from .factories import evaluate as evaluate
 from .factories import make as make
@@ -149,6 +159,7 @@ from .wrappers.rewards import RewardFromInfo as RewardFromInfo
 from .wrappers.seats import SingleTeamHelper as SingleTeamHelper
 from .wrappers.seats import SingleTeamMultiAgent as SingleTeamMultiAgent
 from .wrappers.seats import SingleTeamSingleAgent as SingleTeamSingleAgent
+from .wrappers.slots import SlottedChannel as SlottedChannel
 from .wrappers.stacking import StackObservations as StackObservations
 from .wrappers.tracking.arrows import RenderCommunication as RenderCommunication
 from .wrappers.tracking.coordinates import RelativeCoordinates as RelativeCoordinates

@@ -94,6 +94,8 @@ class TrackingOptions(TypedDict, total=False):
     """Pay rewards as they are earned, or the same total at each delivery."""
     parameter_limits: Mapping[str, float]
     """The most that each parameter is randomised to. Spaces make room for it."""
+    rules: Sequence[object]
+    """Changes to the game: each a `Rule`, a name, or a mapping of `name` and arguments."""
 
 
 class RacetrackOptions(TypedDict, total=False):

@@ -46,7 +46,7 @@ def tracking_case(rng):
         return rng.choice(["greedy", "heuristic", "mixture", "random", "naive", "learned"])
 
     def target():
-        names = ["greedy", "greedy", "heuristic", "mixture", "naive", "learned"]
+        names = ["greedy", "greedy", "heuristic", "mixture", "naive", "learned", "waypoint"]
         mixture = mate.MixtureTargetAgent([Talker(), "greedy", Gossip()])
         return rng.choice([*names, Gossip(), mate.PolicyAgent(sway), Talker(), Talker(), mixture])
 
@@ -61,6 +61,7 @@ def tracking_case(rng):
         Spec(mate.RandomMessageDropout, 0.3),
         Spec(mate.RestrictedCommunicationRange, 1300),
         Spec(mate.ExtraCommunicationDelays, 2),
+        Spec(mate.SlottedChannel, 3),
         mate.ViewsAsMessages,
     ]
     above = [
@@ -100,6 +101,14 @@ def tracking_case(rng):
         "max_episode_steps": rng.randint(5, 22),
         "wrappers": stack,
     }
+    if rng.random() < 0.35:
+        shipped = [mate.Battery(0.1, 0.15), mate.CameraFailures(0.2, 3), mate.Fog(3, 500, 200)]
+        shipped += [
+            mate.MovingObstacles(60),
+            mate.MobileCameras(40),
+            mate.SensorNoise(20, 0.3, 0.2),
+        ]
+        options["rules"] = rng.sample(shipped, rng.randint(1, 3))
     if rng.random() < 0.3:
         options["randomize"] = {"camera.rotation_step": (2, 20), "target.step_size": (300, 900)}
     if rng.random() < 0.2:

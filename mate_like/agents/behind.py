@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from mate_like.agents.crew import Crew
 from mate_like.agents.hooks import Lineup, Place, PolicyHooks
@@ -14,6 +15,7 @@ from mate_like.agents.recipes import Carried
 from mate_like.core.arrays import Array, Tree, idle_action, map_tree, put, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame, TeamFrame
+from mate_like.games import game_class
 from mate_like.stack.action_wrapper import ActionWrapper
 from mate_like.stack.observation_wrapper import ObservationWrapper
 from mate_like.stack.stand import Stand
@@ -37,6 +39,7 @@ class Behind(Policy):
     """Frames travel up through the wrappers as in training, each world by its own clock."""
 
     reads, whole_batch, checked = None, True, True
+    knows_rules = True  # False if it was trained in a game that had none
     is_trial = False  # only its fit is checked, so what depends on the seat is not
 
     def __init__(
@@ -54,6 +57,16 @@ class Behind(Policy):
         assert game is not None
         if self.game_name not in (None, game.name):
             raise ConfigError(f"This policy is for the game '{self.game_name}', not '{game.name}'.")
+        own = game.teams[index]
+        if not self.knows_rules:
+            game = game_class(game.name).without_rules(game)
+        plain = game.teams[index]
+        # Such a policy sees and gives only the start of what the game's rules have widened.
+        self.seen = (
+            plain.observation_space.shape
+            if plain.observation_space != own.observation_space
+            else None
+        )
         stand = Stand(game, index, worlds, place.threads, place.post, place.mailbox)
         top = self._stack(stand, (place.shown or place.team).recipe)
         view, prefix = top.view, f"{place.team.name}."
@@ -72,6 +85,7 @@ class Behind(Policy):
             shown = stage.wrapper.view.teams[0].action_space
             stage.given = idle_action(shown, worlds, place.team.size)
         self.held = idle_action(place.team.action_space, worlds, place.team.size)
+        self.width = None if plain.action_space == own.action_space else flatdim(plain.action_space)
         self.steps = np.zeros(worlds, np.int64)
         self.fresh = np.zeros((worlds, place.team.size), bool)  # agents whose episodes begin
         self.has_turns = game.teams[index].takes_turns or game.endless
@@ -189,6 +203,8 @@ class Behind(Policy):
             self.frame, turn.team.index, rows if self.is_own_frame else self.worlds
         )
         self.is_own_frame, part = True, self.frame.teams[-1]
+        if self.seen and self.next_stage == 0 and not self.is_announced:
+            part.observation = np.ascontiguousarray(part.observation[..., : self.seen[0]])
         if period in self.totals:
             source = {**turn.frame.info, **turn.frame.teams[turn.team.index].info}
             for name, values in self.totals[period].of(self.worlds, source).items():
@@ -223,7 +239,8 @@ class Behind(Policy):
 
     def _descend(self, turn: Turn) -> None:
         """Pass the policy's actions down. Each action wrapper repeats what it was last given."""
-        targets = [*(stage.given for stage in self.acting), self.held]
+        last = self.held if self.width is None else self.held[..., : self.width]
+        targets = [*(stage.given for stage in self.acting), last]
         if self.decision is not None:
             self.decision.deterministic = turn.deterministic
             put(targets[0], self.decision.worlds, self.crew.act(self.decision))

@@ -79,7 +79,12 @@ class ScriptPolicy(Policy):
         width = max(sum(map(math.prod, parts.values())) for parts in self.message_parts)
         self.contents = np.zeros((2, worlds, size, width), np.float32)
         self.addressed = np.zeros((2, worlds, size, shapes.teammates if width else 0), np.uint8)
-        self.action_shape = worlds, size, shapes.action
+        given = place.team.action_space  # rules may add to an action, and that part stays 0
+        self.action_shape = (
+            worlds,
+            size,
+            max([shapes.action, *(getattr(given, "shape", None) or ())]),
+        )
         counts = {} if place.env is None else place.env.core.traffic
         self.scratch = self.contents, self.addressed, counts.get(place.team.index, _NO_TRAFFIC)
         self.has_observed = False  # in the step under way

@@ -33,11 +33,15 @@ class Lifted(Policy):
         twin.env = place.env
         twin.shown = place.shown
         twin.copies = {}
+        plain = place.env.core.without_rules(place.env.view.game).teams[place.team.index]
+        is_widened = plain.action_space != place.team.action_space
+        twin.plain_shape = plain.action_space.shape if is_widened else None
         twin.keys = np.zeros(place.num_worlds, np.uint64)
         twin.lives = np.zeros((place.num_worlds, place.team.size), np.int64)
         return twin
 
     env: Any
+    plain_shape: Any  # of an action without what rules add, which then stays 0
     shown: Any  # the team as the layer below the seat shows it
     copies: dict[int, list[AgentBase]]  # by world
     keys: Array
@@ -85,6 +89,8 @@ class Lifted(Policy):
         actions = idle_action(space, len(chosen), turn.team.size)
         actions = map_tree(lambda leaf: leaf.astype(float), actions)
         for place, joint in chosen:
+            if self.plain_shape and np.shape(joint)[1:] == self.plain_shape:
+                place = (*place, slice(self.plain_shape[0]))
             try:
                 map_tree(lambda array, rows, at=place: _fill(array, at, rows), actions, joint)
             except (KeyError, IndexError, TypeError, ValueError) as error:
@@ -100,6 +106,6 @@ class Lifted(Policy):
 
 
 def _fill(array: Array, place: Any, rows: Array) -> None:
-    if rows.shape[1:] != array.shape[2:] or rows.dtype.kind not in "biuf":
+    if rows.shape != array[place].shape or rows.dtype.kind not in "biuf":
         raise ValueError(f"got {rows[0]!r}")
     array[place] = rows

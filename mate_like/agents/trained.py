@@ -100,7 +100,9 @@ class PolicyAgent(Member):
         policy = self.policy
         if isinstance(policy, Network):
             policy = NetworkPolicy(policy, self.joint, self.deterministic)
-        return Behind(policy, self.recipe, self.game_name, self.given_seed)
+        behind = Behind(policy, self.recipe, self.game_name, self.given_seed)
+        behind.knows_rules = self.game_name is None or bool(self.config.get("rules"))
+        return behind
 
     def shared_parts(self) -> Iterable[object]:
         return [self.policy, self.recipe]

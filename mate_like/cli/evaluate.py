@@ -49,6 +49,10 @@ def evaluate(
     camera_kwargs: Arguments = "{}",
     target_kwargs: Arguments = "{}",
     racer_kwargs: Arguments = "{}",
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(help="A rule's name or module:Class, then any arguments as a JSON object."),
+    ] = None,
     track: Annotated[str | None, typer.Option(help="A built-in track or a .npy file.")] = None,
     reward_function: Annotated[Path | None, typer.Option(help="A racetrack's .py file.")] = None,
     model_metadata: Annotated[Path | None, typer.Option(help="A racetrack's .json file.")] = None,
@@ -111,6 +115,7 @@ def evaluate(
     wrappers = [mate.WrapperSpec(*pair) for pair in requested if pair[1] not in (None, "none")]
     flags = {
         "config": config,
+        "rules": [_rule(text) for text in rule] if rule else None,
         "simulator": simulator,
         "timeout": timeout,
         "track": track,
@@ -218,3 +223,11 @@ def _as_table(result: "Evaluation", title: str) -> Table:
         interval = "" if math.isnan(figures["ci95"]) else f"± {figures['ci95']:,.{decimals}f}"
         table.add_row(Text(name), f"{figures['mean']:,.{decimals}f}", interval)
     return table
+
+
+def _rule(text: str) -> dict[str, Any]:
+    from mate_like.envs.tracking.custom.naming import import_rule
+
+    name, brace, arguments = text.partition("{")
+    given = json_object("--rule", brace + arguments) if brace else {}
+    return {**given, "name": import_rule(name.strip())}

@@ -26,6 +26,10 @@ def serve(
             help="A built-in game, or a Simulator as module:Class.", show_default="all built in"
         ),
     ] = None,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option(help="A rule of the tracking game that clients may use, as module:Class."),
+    ] = None,
     realtime: Annotated[
         float | None,
         typer.Option(metavar="HZ", min=0.01, max=10_000, help="Keep time at this rate."),
@@ -62,7 +66,9 @@ def serve(
     listener = Listener(host, port, read_token(token_file), tls, insecure)
     limits = Limits(max_clients, max_worlds, max_memory_mb, max_message_mb)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    server = Server([_simulator(name) for name in game or GAMES], listener, limits, realtime)
+    games = [_simulator(name) for name in game or GAMES]
+    _allow_rules(games, rule or [])
+    server = Server(games, listener, limits, realtime)
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -86,3 +92,13 @@ def _simulator(name: str) -> type:
     if not (isinstance(found, type) and issubclass(found, Simulator)):
         raise ConfigError(f"--game {name} is not a subclass of Simulator.")
     return found
+
+
+def _allow_rules(games: list[type], names: list[str]) -> None:
+    from mate_like.envs.tracking.custom.naming import import_rule
+
+    ruled = [game for game in games if hasattr(game, "served_rules")]
+    if names and not ruled:
+        raise ConfigError("--rule is for the tracking game, which this server does not have.")
+    for game in ruled:
+        game.served_rules = [import_rule(name) for name in names]

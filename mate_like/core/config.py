@@ -74,7 +74,7 @@ def _one_line(text: str) -> str:
 
 
 def _explain(model: type[pydantic.BaseModel], error: Mapping[str, Any]) -> str:
-    path = error["loc"]
+    path = [part for part in error["loc"] if part not in ("<one>", "<each>")]  # tags of a union
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
     if error["type"] == "extra_forbidden":
         return f"unknown key {key[:200]!r}. {did_you_mean(path[-1], _keys_near(model, path[:-1]))}"

@@ -83,3 +83,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}. Install it with: pip install 'mate-like[{extra}]' "
             f"(in a clone: pip install '.[{extra}]')"
         ) from error
+
+
+class RuleError(SimulatorError):
+    """A rule has raised an exception, or left the game in a state that it cannot play on from."""

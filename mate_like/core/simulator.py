@@ -55,6 +55,7 @@ class Simulator(ABC):
         threads: The most threads to use; None leaves that to the simulator.
     """
 
+    trusts_client = False  # in a private server, whose one client is the program that started it
     can_pause = False
 
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:

@@ -88,7 +88,7 @@ class GameEnv(MultiTeamEnv):
                 raise ConfigError(
                     "This id plays a server's game: give simulator='grpc://host:port'."
                 )
-            return game(self._within_limits(game.describe(data)), self.num_worlds, self.threads)
+            return self.local_simulator(game, data)
         from mate_like.rpc.client import RemoteSimulator, describe_remote
 
         spec = (
@@ -97,7 +97,7 @@ class GameEnv(MultiTeamEnv):
             else describe_remote(self.location, self.game_name, data, self.remote)
         )
         return RemoteSimulator(
-            self._within_limits(spec),
+            self.within_limits(spec),
             self.num_worlds,
             self.threads,
             self.location,
@@ -105,6 +105,10 @@ class GameEnv(MultiTeamEnv):
             game,
         )
 
-    def _within_limits(self, spec: GameSpec) -> GameSpec:
+    def local_simulator(self, game: type[Simulator], data: Mapping[str, Any]) -> Simulator:
+        """A simulator in this process."""
+        return game(self.within_limits(game.describe(data)), self.num_worlds, self.threads)
+
+    def within_limits(self, spec: GameSpec) -> GameSpec:
         check_size(spec, self.num_worlds)
         return spec

@@ -63,7 +63,9 @@ def _serve_until_orphaned(game: str, parent: int) -> None:
     announcements = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a game prints belongs in the log
     listener = Listener(token=os.environ[TOKEN_VARIABLE])
-    server = Server([pkgutil.resolve_name(game)], listener, _NO_LIMITS)
+    simulator = pkgutil.resolve_name(game)
+    simulator.trusts_client = True
+    server = Server([simulator], listener, _NO_LIMITS)
     print(server.address, file=announcements, flush=True)
     server.grpc.wait_for_termination()
 

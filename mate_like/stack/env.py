@@ -58,6 +58,11 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         """The game that a lone agent is in, from its policy's scenario and what it sees."""
         raise ConfigError("In this game, a policy can only play in a seat.")
 
+    @classmethod
+    def without_rules(cls, game: GameSpec) -> GameSpec:
+        """The game without what users' rules append to its observations and actions."""
+        return game
+
     def __init__(
         self,
         simulator: Simulator,

@@ -91,22 +91,17 @@ class Mail:
 
 
 def address(messages: Iterable[Message], teams: Sequence[TeamView], num_worlds: int) -> list[Mail]:
-    """Check messages and split broadcasts. A broadcast is a mail of its own."""
+    """Check messages and split broadcasts. Those of one team and round travel together."""
     by_name = {team.name: team for team in teams}
-    bundles: list[tuple[int, list[Message]]] = []
-    joinable = None
+    bundles: dict[tuple[int, bool], list[Message]] = defaultdict(list)
     for message in messages:
         team = _checked_team(message, by_name, num_worlds)
+        bundle = bundles[team.index, message.is_response]
         if message.recipient is None:
-            copies = [_copy_for(message, recipient) for recipient in range(team.size)]
-            bundles.append((team.index, copies))
-            joinable = None
-        elif joinable == (team.index, message.is_response):
-            bundles[-1][1].append(copy.copy(message))
+            bundle += [_copy_for(message, recipient) for recipient in range(team.size)]
         else:
-            bundles.append((team.index, [copy.copy(message)]))
-            joinable = team.index, message.is_response
-    return [Mail.of(*bundle) for bundle in bundles]
+            bundle.append(copy.copy(message))
+    return [Mail.of(team, bundle) for (team, _), bundle in bundles.items()]
 
 
 def _copy_for(message: Message, recipient: int) -> Message:

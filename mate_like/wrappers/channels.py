@@ -228,12 +228,13 @@ class ExtraCommunicationDelays(ChannelWrapper):
         if not callable(self.delay):
             return [(self.delay, mail)]
         delays = np.full(len(mail), -1)
-        of_broadcasts: dict[tuple[int, int], int] = {}
+        before, delay = None, 0
         for row, message in zip(np.flatnonzero(mail.kept), self.as_messages(mail), strict=True):
-            origin = message.world, message.sender
-            if message.broadcasting and origin not in of_broadcasts:
-                of_broadcasts[origin] = self.delay(self, replace(message, recipient=None))
-            delay = of_broadcasts[origin] if message.broadcasting else self.delay(self, message)
+            if not message.broadcasting:
+                delay = self.delay(self, message)
+            elif not _continues(before, message):
+                delay = self.delay(self, replace(message, recipient=None))
+            before = message
             delays[row] = whole_number("delay", delay, 0, 2**62)
         return [(delay, mail.select(delays == delay)) for delay in np.unique(delays[mail.kept])]
 
@@ -262,3 +263,11 @@ class ExtraCommunicationDelays(ChannelWrapper):
                 for step, rows in [(arrival, ~waiting), (arrival + 1, waiting)]:
                     if rows.any():
                         self.under_way[step].append(mail.select(rows))
+
+
+def _continues(before: Message | None, copy: Message) -> bool:
+    """Whether `copy` is of the same broadcast as the message before it."""
+    if before is None or not before.broadcasting:
+        return False
+    same_origin = (before.world, before.sender) == (copy.world, copy.sender)
+    return same_origin and (before.recipient or 0) < (copy.recipient or 0)

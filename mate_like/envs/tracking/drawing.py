@@ -1,7 +1,7 @@
 """Pictures of a world."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from PIL import Image
@@ -35,7 +35,14 @@ def _terrain() -> Canvas:
     return canvas
 
 
-def draw_world(world: Record, cameras: Array, targets: Array, obstacles: Array) -> Array:
+def draw_world(
+    world: Record,
+    cameras: Array,
+    targets: Array,
+    obstacles: Array,
+    *,
+    overlay: Callable[[Canvas], object] | None = None,
+) -> Array:
     canvas = _terrain().copy()
     _draw_views(canvas, world, cameras, obstacles)
     _draw_frame(canvas)
@@ -48,6 +55,9 @@ def draw_world(world: Record, cameras: Array, targets: Array, obstacles: Array) 
         canvas.disc(x, y, radius, _PAGE, outline=_VIEW, width=4)
         canvas.disc(x + 0.45 * radius * ahead_x, y + 0.45 * radius * ahead_y, 0.36 * radius, _VIEW)
     _draw_targets(canvas, targets)
+    if overlay is not None:
+        overlay(canvas)
+        _draw_frame(canvas)
     _draw_score(canvas, world, targets)
     return np.array(canvas.finish())
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, read_only
-from mate_like.core.config import merge
+from mate_like.core.config import merge, plain
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.frozen import frozen
@@ -16,6 +16,7 @@ from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.envs.game import GameEnv
 from mate_like.envs.tracking.agents.names import AGENTS
+from mate_like.envs.tracking.custom.naming import as_data, make_rules
 from mate_like.envs.tracking.fields.table import METRICS
 from mate_like.envs.tracking.observations import entities
 from mate_like.envs.tracking.observations.layout import counts_in, observation_layout, split_state
@@ -24,6 +25,7 @@ from mate_like.envs.tracking.records import (
     EMPTY_BITS,
     GOAL_BITS,
     NUM_WAREHOUSES,
+    PARAMETERS,
     TERRAIN_SIZE,
     WAREHOUSES,
     Unit,
@@ -60,7 +62,11 @@ def _target_values(place: int | slice) -> property:
 
 
 def _parameter(name: str) -> property:
-    return property(lambda env: env.parameter(name))
+    def value(env: "MultiAgentTracking") -> PerWorld:
+        """If entities differ, the one for which the game is scaled."""
+        return env.parameter(name) if name in env.game.parameters else env.scenario.number(name)
+
+    return property(value)
 
 
 def _edges(team: int, total: bool) -> property:
@@ -130,14 +136,48 @@ class MultiAgentTracking(GameEnv):
             kind: {"location": [[0, 0]] * n, "location_random_range": []} for kind, n in counts
         }
         places["obstacle"] |= {"radius": 0, "radius_random_range": None}  # type: ignore[dict-item]
+        for kind, entries in places.items():  # lists of values are for other numbers of entities
+            for key, values in config.get(kind, {}).items():
+                if key not in entries and isinstance(values, list | tuple):
+                    entries[key] = max(values)
         return TrackingSimulator.describe(merge(config, places))
 
     def scenario_data(self, config: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        overrides = dict(overrides)
+        if isinstance(config, Mapping) and "rules" in config:
+            config = dict(config)
+            overrides.setdefault("rules", config.pop("rules"))
+        given = overrides.get("rules")
+        self.rules = None if given is None else make_rules(given)
+        if self.rules is not None:
+            overrides["rules"] = [as_data(rule) for rule in self.rules] or None
         data = load_scenario(config, overrides, self.preset).model_dump(mode="json")
+        if data["rules"] is None:
+            del data["rules"]
         limits = data["parameter_limits"]
         for name, sampler in self.samplers.items():
-            limits[name] = max(sampler.bounds[1], limits.get(name, 0))
+            if name in PARAMETERS:  # and not a rule's
+                limits[name] = max(sampler.bounds[1], limits.get(name, 0))
         return data
+
+    def local_simulator(self, game: type[Simulator], data: Mapping[str, Any]) -> Simulator:
+        if not self.rules:
+            return super().local_simulator(game, data)
+        ours = cast(type[TrackingSimulator], game)  # it gets the user's own objects
+        spec = self.within_limits(ours.describe(data, self.rules))
+        return ours(spec, self.num_worlds, self.threads, self.rules)
+
+    def switch_scenario(self, config: Any, overrides: Mapping[str, Any]) -> None:
+        names_rules = "rules" in overrides or (isinstance(config, Mapping) and "rules" in config)
+        if self.rules and not names_rules:  # those that were given as an option stay
+            overrides = {**overrides, "rules": self.rules}
+        super().switch_scenario(config, overrides)
+
+    @classmethod
+    def without_rules(cls, game: GameSpec) -> GameSpec:
+        if not game.config.get("rules"):
+            return game
+        return TrackingSimulator.describe({**plain(game.config, "config"), "rules": None})
 
     def is_whole_scenario(self, config: Mapping[str, Any]) -> bool:
         return places_targets(config)
@@ -165,7 +205,7 @@ class MultiAgentTracking(GameEnv):
         self.counts = counts_of(self.game)
         self.num_obstacles = self.counts[2]
         for name, value in self.scenario:
-            if name not in ("camera", "target", "obstacle", *self.game.parameters):
+            if name not in ("camera", "target", "obstacle", "rules", *self.game.parameters):
                 setattr(self, name, frozen(value))
         self.camera_observation_dim = observation_layout("camera", self.counts).size
         self.target_observation_dim = observation_layout("target", self.counts).size
@@ -202,6 +242,8 @@ class MultiAgentTracking(GameEnv):
 
     def _extremes(self, name: str) -> list[float]:
         """A parameter's default, and the bounds of its sampler."""
+        if name not in self.game.parameters:
+            return [self.scenario.number(name)]
         allowed = self.game.parameters[name]
         bounds = self.samplers[name].bounds if name in self.samplers else ()
         return [allowed.default, *np.clip(bounds, allowed.low, allowed.high)]

@@ -53,6 +53,7 @@ WORLD = record(
     undelivered="i8",
     sparse="?",
     is_paused="?",  # for the next step
+    is_moving="?",  # in the step under way
     terminated="?",
     truncated="?",
     remaining=("i4", (NUM_WAREHOUSES, NUM_WAREHOUSES)),  # by source and destination
@@ -95,7 +96,7 @@ TARGET = record(
     individual_done="?",  # it delivered on this step
 )
 
-OBSTACLE = record(x="f8", y="f8", radius="f8", area="i4")
+OBSTACLE = record(x="f8", y="f8", radius="f8", transmittance="f8", area="i4")
 
 OUTCOME = record(
     camera_reward="f8",
@@ -110,9 +111,11 @@ OUTCOME = record(
     truncated="?",
 )
 
-# A world's `places` has the rows X, Y and RADIUS, and a column for each target, then each camera,
-# then each obstacle, and padding. It repeats the records in a form that vector instructions can
+# A world's `places` has the rows X, Y, RADIUS and TRANSMITTANCE, and a column for each target, then
+# each camera, then each obstacle, and padding.
+# It repeats the records in a form that vector instructions can
 # read. Its `sights` has the same columns, and a row for each target and then each camera.
+TRANSMITTANCE = 3
 Counts = tuple[int, int, int]  # cameras, targets, obstacles
 
 

@@ -1,26 +1,35 @@
 """The tracking game behind the `Simulator` contract."""
 
+import contextlib
+import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, RecordPool
+from mate_like.core.errors import ResetNeededError, RuleError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.envs.tracking import records
-from mate_like.envs.tracking.fields.table import OWN_STATE, Snapshot, field_table
+from mate_like.envs.tracking.custom.describing import declared, discovered
+from mate_like.envs.tracking.custom.naming import make_rules
+from mate_like.envs.tracking.custom.play import observe_by_rules, play_by_rules
+from mate_like.envs.tracking.custom.referee import Referee, defines
+from mate_like.envs.tracking.custom.rule import Rule
+from mate_like.envs.tracking.custom.unlike import UnlikeEntities
+from mate_like.envs.tracking.fields.table import METRICS, OWN_STATE, Snapshot, field_table
 from mate_like.envs.tracking.observations.layout import (
     check_states,
     min_viewing_angles,
     observation_layout,
 )
 from mate_like.envs.tracking.rules.placing import begin_episodes
-from mate_like.envs.tracking.rules.stepping import play
+from mate_like.envs.tracking.rules.stepping import WHOLE_STEP, play
 from mate_like.envs.tracking.scenarios.areas import area_table, fixed_discs
 from mate_like.envs.tracking.scenarios.description import counts_of, describe
 from mate_like.envs.tracking.scenarios.schema import Scenario, read_scenario
@@ -33,11 +42,37 @@ _NO_STATES = np.empty((0, 0))
 
 
 class TrackingSimulator(Simulator):
+    """Cameras against targets, in any number of worlds.
+
+    `rules` are the objects for the scenario's entries of that name. Without them, the entries
+    are looked up: among `served_rules` if that is set, and never imported unless `trusts_client`.
+    """
+
     can_pause = True
+    served_rules: ClassVar[Sequence[type[Rule]] | None] = None
 
     @classmethod
-    def describe(cls, config: Mapping[str, Any]) -> GameSpec:
-        return describe(read_scenario(dict(config)))
+    def describe(cls, config: Mapping[str, Any], rules: Sequence[Rule] | None = None) -> GameSpec:
+        scenario = read_scenario(dict(config))
+        rules = cls._all_rules(scenario, rules)
+        game = describe(scenario)
+        if not rules:
+            return game
+        game = declared(game, rules)
+        if not any(defines(rule, hook) for rule in rules for hook in ("observe", "after_step")):
+            return game
+        trial = cls(describe(scenario), rules=[])
+        trial.reset(Episodes(trial.everyone, np.zeros(1, np.uint64), {}, None), frozenset())
+        referee = Referee([copy.deepcopy(rule) for rule in rules], trial)
+        with contextlib.suppress(RuleError):
+            referee.begin(trial.everyone, {}, None)
+        return discovered(game, referee)
+
+    @classmethod
+    def _all_rules(cls, scenario: Scenario, rules: Sequence[Rule] | None) -> list[Rule]:
+        if rules is None:
+            rules = make_rules(scenario.rules or (), cls.served_rules, cls.trusts_client)
+        return [UnlikeEntities(scenario.lists), *rules] if scenario.lists else list(rules)
 
     @classmethod
     def check(cls, spec: GameSpec, episodes: Episodes) -> None:
@@ -50,13 +85,20 @@ class TrackingSimulator(Simulator):
         columns = cameras + targets + obstacles + LANES
         entities = columns * (records.CAMERA.itemsize + 64)  # the largest record, place and block
         sights = 2 * (cameras + targets) * columns  # and a snapshot's copy
+        entities += 24 * spec.state_shape()[0] * bool(spec.config.get("rules"))  # their memory
         return num_worlds * (records.WORLD.itemsize + records.SETTINGS.itemsize + entities + sights)
 
-    def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        spec: GameSpec,
+        num_worlds: int = 1,
+        threads: int | None = None,
+        rules: Sequence[Rule] | None = None,
+    ) -> None:
         super().__init__(spec, num_worlds, threads)
         scenario = Scenario.model_validate(spec.config)
         self.counts = cameras, targets, obstacles = counts_of(spec)
-        self.settings = _settings(scenario, spec)
+        self.settings = _settings(scenario)
         self.num_obstacles = obstacles
         self.areas, self.fixed = area_table(scenario), fixed_discs(scenario)
 
@@ -71,7 +113,7 @@ class TrackingSimulator(Simulator):
             "obstacle": slice(targets + cameras, sum(self.counts)),
         }
         columns = sum(self.counts) + LANES
-        self.places = places = np.zeros((num_worlds, 3, columns))
+        self.places = places = np.zeros((num_worlds, 4, columns))
         # Bytes are quicker to pass to a kernel than bools.
         self.sights = np.zeros((num_worlds, targets + cameras, columns), np.uint8)
         public_size = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
@@ -83,22 +125,37 @@ class TrackingSimulator(Simulator):
         self.splitters: dict[str, Splitter] = defaultdict(partial(Splitter, threads))  # by kernel
         self.plans: dict[Wanted, _Plan] = {}
         self.outcomes = RecordPool(records.OUTCOME)
+        rules = self._all_rules(scenario, rules)
+        self.referee = Referee(rules, self) if rules else None
+        if self.referee is not None:
+            self.referee.metrics = {k: np.zeros(num_worlds) for k in spec.info if k not in METRICS}
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         chosen, states = episodes.worlds, episodes.states
         self.check(self.spec, episodes)
         settings = self.settings.repeat(len(chosen))
         for name, values in episodes.parameters.items():
-            settings[name.replace(".", "_")] = values
+            if name in records.PARAMETERS:
+                settings[name.replace(".", "_")] = values
+        size = records.state_offsets(self.counts)[-1]
+        kept = None if states is None else states[:, size:]  # the memory of rules
         if states is None:
             states = _NO_STATES
         elif self.counts[0]:
             randomised = "camera.min_viewing_angle" in episodes.parameters
             angles = settings["camera_min_viewing_angle"]
             angles[:] = min_viewing_angles(states, self.counts, angles, randomised)
-        given = episodes.keys, settings, self.areas, self.fixed, states
+        given = (
+            episodes.keys,
+            settings,
+            self.areas,
+            self.fixed,
+            np.ascontiguousarray(states[:, :size]),
+        )
         self.split_begin.run(begin_episodes, len(chosen), (chosen, *self.for_reset, *given))
-        return self._play(chosen, _NOTHING, _NOTHING, wanted)
+        if self.referee is not None:
+            self.referee.begin(chosen, episodes.parameters, kept)
+        return self._play(chosen, _NOTHING, _NOTHING, wanted, is_new=True)
 
     def pause(self, worlds: Array) -> None:
         self.worlds["is_paused"] = worlds
@@ -109,25 +166,31 @@ class TrackingSimulator(Simulator):
     def read(self, wanted: Wanted) -> dict[str, Array]:
         return self._play(self.everyone, _NOTHING, _NOTHING, wanted).fields
 
-    def _play(self, chosen: Array, turns: Array, moves: Array, wanted: Wanted) -> Frame:
+    def _play(
+        self, chosen: Array, turns: Array, moves: Array, wanted: Wanted, is_new: bool = False
+    ) -> Frame:
         plan = self.plans.get(wanted) or self._plan(wanted)
         rows = len(chosen)
         shapes = plan.shapes if chosen is self.everyone else plan.shapes_for(rows)
         cameras = _empty(shapes[0], _FLOAT32) if shapes[0] else _NOTHING
         targets = _empty(shapes[1], _FLOAT32) if shapes[1] else _NOTHING
         outcomes, over = self.outcomes.take(rows), _empty(rows, _BOOL)
-        arguments = (
-            chosen,
-            turns,
-            moves,
-            self.num_obstacles,
-            plan.sights,
-            outcomes,
-            over,
-            cameras,
-            targets,
-        )
-        self.split_play.run(play, rows, arguments + self.for_play)
+        if self.referee is None:
+            arguments = (
+                WHOLE_STEP,
+                chosen,
+                turns,
+                moves,
+                self.num_obstacles,
+                plan.sights,
+                outcomes,
+                over,
+                cameras,
+                targets,
+            )
+            self.split_play.run(play, rows, arguments + self.for_play)
+        else:
+            self._play_by_rules(chosen, (turns, moves), (outcomes, over, cameras, targets), is_new)
 
         lost, won = outcomes["camera_reward"], outcomes["target_reward"]
         camera_info = {"raw_reward": lost, "normalized_raw_reward": outcomes["camera_normalized"]}
@@ -147,9 +210,41 @@ class TrackingSimulator(Simulator):
             snapshot = Snapshot(self, chosen, frame)
             for name, get in plan.getters:
                 frame.fields[name] = get(snapshot)
+        if self.referee is not None:
+            info.update({name: values[chosen] for name, values in self.referee.metrics.items()})
+            for name in info.keys() - METRICS.keys():
+                if self.spec.info[name].summary == "sum":  # a world that rests earns nothing
+                    info[name] *= self.worlds["is_moving"][chosen]
+            if "state" in frame.fields:
+                frame.fields["state"] = self.referee.with_memories(frame.fields["state"], chosen)
         for team, name in plan.brief:
             frame.fields[name], teams[team].observation = teams[team].observation, None
         return frame
+
+    def _play_by_rules(
+        self, chosen: Array, actions: tuple[Array, Array], outputs: tuple[Array, ...], is_new: bool
+    ) -> None:
+        referee = self._fit_referee()
+        turns, moves = (np.array(each, np.float32) for each in actions)  # rules may change them
+        # Targets always look, since a later read could not do it without the rules.
+        arguments = chosen, turns, moves, self.num_obstacles, 1, *outputs, *self.for_play
+
+        def run(parts: int) -> None:
+            self.splitters[f"play {parts}"].run(play, len(chosen), (parts, *arguments))
+
+        play_by_rules(referee, run, chosen, (turns, moves), outputs[0], outputs[1], is_new)
+        whole = {
+            team: rows if len(rows) and rows.shape[2] > OWN_STATE[team] else None
+            for team, rows in zip(("camera", "target"), outputs[2:], strict=True)
+        }
+        if referee.having["observe"] and any(rows is not None for rows in whole.values()):
+            observe_by_rules(referee, chosen, whole)
+
+    def _fit_referee(self) -> Referee:
+        assert self.referee is not None
+        if self.referee.fault is not None:
+            raise ResetNeededError(f"The rule {self.referee.fault} has failed: reset all worlds.")
+        return self.referee
 
     def _plan(self, wanted: Wanted) -> "_Plan":
         if len(self.plans) > 64:  # a client may ask for any number of different sets
@@ -159,7 +254,10 @@ class TrackingSimulator(Simulator):
     def render(self, world: int) -> Array:
         from mate_like.envs.tracking.drawing import draw_world
 
-        return draw_world(*(records[world] for records in self.entities))
+        overlay = None
+        if self.referee is not None:
+            overlay = partial(self._fit_referee().call, "draw", np.array([world]), None)
+        return draw_world(*(records[world] for records in self.entities), overlay=overlay)
 
 
 class _Plan:
@@ -192,10 +290,10 @@ class _Plan:
         return [shape and (rows, *shape) for shape in self.row_shapes]
 
 
-def _settings(scenario: Scenario, spec: GameSpec) -> Array:
+def _settings(scenario: Scenario) -> Array:
     settings = np.zeros(1, records.SETTINGS)
-    for name, parameter in spec.parameters.items():
-        settings[name.replace(".", "_")] = parameter.default
+    for name in records.PARAMETERS:
+        settings[name.replace(".", "_")] = scenario.number(name)
     for name in Scenario.model_fields.keys() & set(settings.dtype.names or ()):
         settings[name] = getattr(scenario, name)
     settings["obstacle_radii"] = scenario.obstacle.radii

@@ -55,7 +55,8 @@ class RescaledObservation(ObservationWrapper):
 
     def space(self, space: Space) -> Space:
         assert isinstance(space, spaces.Box)
-        centre, reach = self.centre, self.reach
+        extra = 0, space.shape[0] - len(self.centre)  # what rules append stays as it is
+        centre, reach = np.pad(self.centre, extra), np.pad(self.reach, extra, constant_values=1)
         return spaces.Box((space.low - centre) / reach, (space.high - centre) / reach)
 
     def observation(self, turn: Turn) -> Array:

@@ -40,12 +40,14 @@ class _Discrete(ActionWrapper):
     def prepare(self, team: TeamView) -> None:
         box = cast(spaces.Box, self.core.game.teams[team.index].action_space)
         self.memory = {"limits": box.high}
+        # What rules add to an action stays 0.
+        self.grid = np.pad(self.normalized_action_grid, [(0, 0), (0, len(box.high) - 2)])
 
     def space(self, space: Space) -> Space:
         return spaces.Discrete(len(self.normalized_action_grid))
 
     def action(self, turn: Turn, actions: Array) -> Array:
-        continuous: Array = self.normalized_action_grid.take(actions, axis=0)
+        continuous: Array = self.grid.take(actions, axis=0)
         continuous *= turn.memory["limits"]
         return continuous
 
@@ -55,7 +57,7 @@ class _Discrete(ActionWrapper):
         if self.view.seat == "agent":
             limits = limits[:, 0]
         shares = np.asarray(action) / (limits if self.core.batched else limits[0])
-        gaps = shares[..., None, :] - self.normalized_action_grid
+        gaps = shares[..., None, :] - self.grid
         return np.asarray(np.square(gaps).sum(axis=-1).argmin(axis=-1))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
-from mate_like.core.arrays import Array, Space, Tree
+from mate_like.core.arrays import Array, Space, Tree, zeros
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
@@ -120,7 +120,7 @@ class HierarchicalCamera(ActionWrapper):
         if turn.resting is not None and np.count_nonzero(turn.resting):
             chosen = np.where(turn.resting[:, None, None], selection, chosen)
         selection[...] = chosen
-        aimed = np.empty((*selection.shape[:2], 2), np.float32)
+        aimed = zeros(turn.team.action_space, *selection.shape[:2])  # rules may add to an action
         turn.split(_aim_at_selection, turn.memory["view"], selection, aimed)
         return aimed
 

@@ -1,5 +1,7 @@
 """Observations made anew from the game's own, even above relative and rescaled ones."""
 
+from typing import cast
+
 import numpy as np
 from gymnasium import spaces
 
@@ -7,6 +9,7 @@ from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.envs.tracking.observations import egocentric
+from mate_like.envs.tracking.observations.layout import observation_layout
 from mate_like.envs.tracking.observations.raster import draw_views
 from mate_like.envs.tracking.observations.reading import SIZES
 from mate_like.envs.tracking.observations.recall import TRACK, recall
@@ -56,6 +59,13 @@ class _Summary(ObservationWrapper):
 
     def prepare(self, team: TeamView) -> None:
         self.sizes = np.array([counts_of(self.core.game)], record(**SIZES))
+        self.name, self.own_sizes = (
+            team.name,
+            {
+                t: observation_layout(t, counts_of(self.core.game)).size
+                for t in ("camera", "target")
+            },
+        )
         self.width = egocentric.VIEWS[team.name].itemsize // 4
 
 
@@ -67,14 +77,17 @@ class EgocentricObservation(_Summary):
     """
 
     def space(self, space: Space) -> Space:
-        return spaces.Box(-egocentric.LIMIT, egocentric.LIMIT, (self.width,), np.float32)
+        extra = cast(spaces.Box, space).high[self.own_sizes[self.name] :]
+        high = np.append(np.full(self.width, egocentric.LIMIT, np.float32), extra)
+        return spaces.Box(-high, high)
 
     def observation(self, turn: Turn) -> Array:
         name, observations = turn.team.name, turn.observations
         view = egocentric.VIEWS[name]
         out = np.empty((*observations.shape[:2], view.itemsize // 4), np.float32)
         turn.split(egocentric.KERNELS[name], self.sizes, observations, out.view(view), out)
-        return out
+        extra = observations[..., self.own_sizes[name] :]  # what rules append
+        return np.concatenate([out, extra], axis=-1) if extra.shape[-1] else out
 
 
 class ImageObservation(_Summary):

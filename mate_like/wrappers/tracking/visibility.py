@@ -59,17 +59,22 @@ class _InPlace(_WiderView):
 
 @kernel
 def _reveal(
-    start: int, stop: int, observations: Array, states: Array, sources: Array, stock: int
+    start: int,
+    stop: int,
+    observations: Array,
+    states: Array,
+    sources: Array,
+    first: int,
+    stock: int,
 ) -> None:
     """`sources` has the place in the state of each entity's value, or -1 for a flag."""
-    first = observations.shape[2] - len(sources)
     for world in range(start, stop):
         team, state = observations[world], states[world]
         everything = team[0, first:]
         for place in range(len(sources)):
             everything[place] = state[sources[place]] if sources[place] >= 0 else 1.0
         for agent in range(1, len(team)):
-            entities = team[agent, first:]
+            entities = team[agent, first : first + len(sources)]
             for place in range(len(entities)):
                 entities[place] = everything[place]
         for warehouse in range(at.NUM_WAREHOUSES if stock else 0):
@@ -106,7 +111,9 @@ class EnhancedObservation(_InPlace):
         team = turn.team.name
         stock = self.stock if team == "target" else 0
         sources = self.sources[team][: observations.shape[2] - OWN_STATE[team]]
-        turn.split(_reveal, observations, turn.frame.fields["state"], sources, stock)
+        turn.split(
+            _reveal, observations, turn.frame.fields["state"], sources, OWN_STATE[team], stock
+        )
         return observations
 
 

@@ -52,6 +52,7 @@ class TrackingAgent(AgentBase):
     state: Any = None
     _layout: ObservationLayout | None = None
     _seated_space: Space | None = None
+    _size = 0
 
     def join(self, game: GameSpec, team: TeamView, world: int) -> None:
         self.world, self.observation_space = world, team.observation_space
@@ -65,7 +66,7 @@ class TrackingAgent(AgentBase):
         layout = observation_layout(self.TEAM, counts)
         if layout is not self._layout and self._seated_space is None:
             self.observation_space = Ranges().box(layout.units)
-        self._layout = layout
+        self._layout, self._size = layout, len(observation)  # rules may append to it
         self.index = int(observation[at.INDEX])
         self.state = self._own_state(observation)
         self.action_space = None
@@ -128,8 +129,8 @@ class TrackingAgent(AgentBase):
 
     def _checked(self, observation: ArrayLike) -> Array:
         row = np.asarray(observation)
-        if row.shape != (self.layout.size,):
-            name, size = type(self).__name__, self.layout.size
+        if row.shape != (size := max(self.layout.size, self._size),):
+            name = type(self).__name__
             raise ConfigError(
                 f"{name} expected an observation of shape ({size},), got {row.shape}."
             )
@@ -238,5 +239,5 @@ class BuiltInAgent(CompiledAgent, TrackingAgent):
 
     def lone_team(self, observation: ArrayLike) -> tuple[None, TeamView]:
         size, index = self.num_teammates, self.TEAM.value
-        box = self.state.action_space
-        return None, TeamView(index, str(self.TEAM), size, self.observation_space, box, size)
+        seen, box = spaces.Box(-np.inf, np.inf, (self._size,)), self.state.action_space
+        return None, TeamView(index, str(self.TEAM), size, seen, box, size)

@@ -16,3 +16,4 @@ AGENTS = {
     }
     for team in ("camera", "target")
 }
+AGENTS["target"]["waypoint"] = f"{__package__}.waypoint:WaypointTargetAgent"

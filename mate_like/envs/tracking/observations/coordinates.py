@@ -30,7 +30,7 @@ def make_relative(start: int, stop: int, observations: Array, edges: Array, team
             for warehouse in range(at.NUM_WAREHOUSES):
                 row[at.CENTRES + 2 * warehouse + at.X] -= x
                 row[at.CENTRES + 2 * warehouse + at.Y] -= y
-            opponents, teammates = row[edges[0] : edges[1]], row[edges[2] :]
+            opponents, teammates = row[edges[0] : edges[1]], row[edges[2] : edges[3]]
             _shift(opponents if team else teammates, at.CAMERA_BLOCK, x, y)
             _shift(teammates if team else opponents, at.TARGET_BLOCK, x, y)
             _shift(row[edges[1] : edges[2]], at.OBSTACLE_BLOCK, x, y)
@@ -41,7 +41,7 @@ def rescale(start: int, stop: int, observations: Array, centre: Array, reach: Ar
     for world in range(start, stop):
         for agent in range(observations.shape[1]):
             row = observations[world, agent]
-            for index in range(len(row)):
+            for index in range(len(centre)):
                 row[index] = (row[index] - centre[index]) / reach[index]
 
 

@@ -61,7 +61,7 @@ def counts_in(observation: Any, team: str) -> Counts:
     head = np.asarray(observation)[: at.CENTRES].tolist() if np.ndim(observation) == 1 else []
     if len(head) == at.CENTRES and all(0 <= value <= Unit.COUNT.high for value in head):
         cameras, targets, obstacles, index = map(int, head)
-        fits = len(observation) == observation_layout(team, (cameras, targets, obstacles)).size
+        fits = len(observation) >= observation_layout(team, (cameras, targets, obstacles)).size
         if fits and index < (targets if team == "target" else cameras):
             return cameras, targets, obstacles
     shape = np.shape(observation)

@@ -43,9 +43,9 @@ def pool_views(start: int, stop: int, observations: Array, edges: Array, is_targ
         team = observations[world]
         for agent in range(1, len(team)):
             _fill_in(team[0], team[agent], edges, is_target)
-        pooled = team[0, first:]
+        pooled = team[0, first : edges[3]]
         for agent in range(1, len(team)):
-            own = team[agent, first:]
+            own = team[agent, first : edges[3]]
             for place in range(len(own)):
                 own[place] = pooled[place]
 

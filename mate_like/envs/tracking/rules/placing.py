@@ -6,7 +6,15 @@ import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking.observations.writing import publish_obstacles, write_disc
-from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, RADIUS, TERRAIN_SIZE, X, Y
+from mate_like.envs.tracking.records import (
+    NOWHERE,
+    NUM_WAREHOUSES,
+    RADIUS,
+    TERRAIN_SIZE,
+    TRANSMITTANCE,
+    X,
+    Y,
+)
 from mate_like.envs.tracking.rules import cargo
 from mate_like.envs.tracking.rules.motion import step_outside
 from mate_like.envs.tracking.rules.scattering import scatter
@@ -43,7 +51,9 @@ def begin_episodes(
             restore(states[row], world, cameras, targets, obstacles)
         else:
             scatter(world, settings, cameras, targets, obstacles, areas, fixed, all_places[index])
-        _map_out(all_places[index], cameras, targets, obstacles)
+        for obstacle in obstacles:
+            obstacle.transmittance = settings.obstacle_transmittance
+        map_out(all_places[index], cameras, targets, obstacles)
         if not len(states):
             _hand_out_cargo(world, settings, targets)
         publish_obstacles(all_public[index], cameras, obstacles)
@@ -86,12 +96,14 @@ def _equip(world: Record, settings: Record, cameras: Array, targets: Array) -> N
 
 
 @inline
-def _map_out(places: Array, cameras: Array, targets: Array, obstacles: Array) -> None:
+def map_out(places: Array, cameras: Array, targets: Array, obstacles: Array) -> None:
+    """Fill `places` from the records, and take targets out of whatever is solid."""
     discs = range(len(targets), len(targets) + len(cameras) + len(obstacles))
     for index in range(len(cameras)):
         write_disc(places[:, discs.start + index], cameras[index])
     for index in range(len(obstacles)):
         write_disc(places[:, discs.start + len(cameras) + index], obstacles[index])
+        places[TRANSMITTANCE, discs.start + len(cameras) + index] = obstacles[index].transmittance
     for index in range(len(targets)):
         step_outside(targets[index], places, discs)
         places[X, index], places[Y, index] = targets[index].x, targets[index].y

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mate_like.core.arrays import Array
-from mate_like.envs.tracking.records import RADIUS, Counts, X, Y
+from mate_like.envs.tracking.records import RADIUS, TRANSMITTANCE, Counts, X, Y
 from mate_like.kernels.geometry import first_lanes, overlaps
 from mate_like.kernels.jit import Record, inline
 from mate_like.kernels.randomness import branch, fraction, mix
@@ -29,12 +29,14 @@ def blocks(centre_x: Lanes, centre_y: Lanes, radius: Lanes, x: float, y: float) 
 
 
 @inline
-def _in_shadow(camera: Record, column: int, places: Array, obstacles: range) -> bool:
+def _in_shadow(camera: Record, column: int, places: Array, obstacles: range, luck: float) -> bool:
+    """Whether an obstacle is in the way whose transmittance is at most `luck`."""
     x, y = places[X, column] - camera.x, places[Y, column] - camera.y
     blocked = 0
     for start in range(obstacles.start, obstacles.stop, LANES):
         centre_x, centre_y = lanes(places[X], start) - camera.x, lanes(places[Y], start) - camera.y
-        blocked |= blocks(centre_x, centre_y, lanes(places[RADIUS], start), x, y)
+        in_the_way = blocks(centre_x, centre_y, lanes(places[RADIUS], start), x, y)
+        blocked |= in_the_way & (lanes(places[TRANSMITTANCE], start) <= luck)
     return blocked != 0  # the padding has radius 0, and blocks nothing
 
 
@@ -57,8 +59,8 @@ def cameras_look(
                 lane = lowest_bit(unchecked)
                 column = start + lane
                 chance = fraction(mix(luck + np.uint64(own * num_agents + column)))
-                shines_through = (column < num_targets) & (chance < world.transmittance)
-                seen ^= (_in_shadow(camera, column, places, obstacles) > shines_through) << lane
+                chance = chance if column < num_targets else 1.0  # only targets shine through
+                seen ^= _in_shadow(camera, column, places, obstacles, chance) << lane
                 unchecked &= unchecked - 1
             store_bits(sees, start, seen)
         for start in range(obstacles.start, obstacles.stop, LANES):

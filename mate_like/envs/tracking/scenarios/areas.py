@@ -71,7 +71,12 @@ def _is_point(areas: Array) -> Array:
 
 def _least_radii(scenario: Entities) -> Array:
     cameras, _, obstacles = scenario.counts
-    return np.repeat([scenario.camera.radius, scenario.obstacle.radii[0]], [cameras, obstacles])
+    of_obstacles = scenario.obstacle.lists.get("radius", scenario.obstacle.radii[0])
+    radii = (
+        np.broadcast_to(scenario.camera.radius, cameras),
+        np.broadcast_to(of_obstacles, obstacles),
+    )
+    return np.concatenate(radii)
 
 
 def _always_covers(areas: Array, radii: Array, points: Array) -> Array:

@@ -1,6 +1,5 @@
 """The `GameSpec` of a scenario."""
 
-import operator
 from collections.abc import Mapping
 
 import numpy as np
@@ -22,7 +21,7 @@ from mate_like.envs.tracking.scenarios.schema import Scenario
 
 def describe(scenario: Scenario) -> GameSpec:
     counts = scenario.counts
-    values = {name: operator.attrgetter(name)(scenario) for name in at.PARAMETERS}
+    values = {name: scenario.number(name) for name in at.PARAMETERS}
     most = {
         name: max(value, scenario.parameter_limits.get(name, 0)) for name, value in values.items()
     }
@@ -43,7 +42,9 @@ def describe(scenario: Scenario) -> GameSpec:
         info=METRICS,
         fields={name: field for name, (field, _) in field_table(counts).items()},
         parameters={
-            name: Parameter(value, *_allowed(name, ranges)) for name, value in values.items()
+            name: Parameter(value, *_allowed(name, ranges))
+            for name, value in values.items()
+            if tuple(name.split(".")) not in scenario.lists
         },
         state_space=state_space,
         render_fps=30,
@@ -55,7 +56,8 @@ def finite_state_space(space: spaces.Box, counts: Counts, most: Mapping[str, flo
     """The state's `space`, with the `most` of each part that has no upper bound there."""
     low, high = space.low.copy(), space.high.copy()
     high[: at.CENTRES] = max(counts)
-    low[[unit is Unit.FLAG for unit in state_units(counts)]] = -1  # rescaling keeps them 0 or 1
+    flags = np.flatnonzero([unit is Unit.FLAG for unit in state_units(counts)])
+    low[flags] = -1  # rescaling keeps them 0 or 1
     for name, value in most.items():
         split_state(high, counts)[name][:] = value
     return spaces.Box(low, high, dtype=np.float64)

@@ -1,12 +1,14 @@
 """Scenarios: their keys and limits, and how presets, files and overrides combine."""
 
+import operator
 import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from mate_like.core.config import (
     AnyCase,
@@ -51,6 +53,13 @@ _AS_RANGE = BeforeValidator(_from_low_and_high), AfterValidator(_ordered)
 Area = Annotated[tuple[Coordinate, Coordinate, Coordinate, Coordinate], *_AS_RANGE]
 RadiusRange = Annotated[tuple[Radius, Radius], *_AS_RANGE]
 
+Value = TypeVar("Value")
+# Tagged, so that an error speaks only of the form that was given.
+OneOrEach = Annotated[
+    Annotated[Value, Tag("<one>")] | Annotated[list[Value], Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list | tuple) else "<one>"),
+]
+
 
 class Entities(Section):
     location: list[tuple[Coordinate, Coordinate]] = Field(default=[], max_length=MAX_ENTITIES)
@@ -65,20 +74,30 @@ class Entities(Section):
     def _not_too_many(self) -> Self:
         if len(self.areas) > MAX_ENTITIES:
             raise ValueError(f"there are more than the limit of {MAX_ENTITIES:,}")
+        for name, values in self.lists.items():
+            if len(values) != len(self.areas) or not values:
+                raise ValueError(
+                    f"'{name}' has {len(values)} values for {len(self.areas)} entities"
+                )
         return self
+
+    @property
+    def lists(self) -> dict[str, list[float]]:
+        """The numeric keys that have a value for each entity."""
+        return {k: v for k, v in self if isinstance(v, list) and not k.startswith("location")}
 
 
 class Cameras(Entities):
-    radius: Annotated[Radius, Field(gt=0)] = 40.0
-    min_viewing_angle: Annotated[Positive, Field(le=180)] = 90.0
-    max_sight_range: Positive = 500.0
-    rotation_step: Positive = 5.0
-    zooming_step: Positive = 2.5
+    radius: OneOrEach[Annotated[Radius, Field(gt=0)]] = 40.0
+    min_viewing_angle: OneOrEach[Annotated[Positive, Field(le=180)]] = 90.0
+    max_sight_range: OneOrEach[Positive] = 500.0
+    rotation_step: OneOrEach[Positive] = 5.0
+    zooming_step: OneOrEach[Positive] = 2.5
 
 
 class Targets(Entities):
-    step_size: Positive = 10.0
-    sight_range: Positive = 500.0
+    step_size: OneOrEach[Positive] = 10.0
+    sight_range: OneOrEach[Positive] = 500.0
 
     @model_validator(mode="after")
     def _at_least_one(self) -> Self:
@@ -88,13 +107,14 @@ class Targets(Entities):
 
 
 class Obstacles(Entities):
-    radius: Radius | None = None
+    radius: OneOrEach[Radius] | None = None
     radius_random_range: RadiusRange | None = None
-    transmittance: Share = 0.0
+    transmittance: OneOrEach[Share] = 0.0
 
     @property
     def radii(self) -> tuple[float, float]:
-        return self.radius_random_range or (self.radius or 0.0, self.radius or 0.0)
+        largest = float(np.max(self.radius or 0.0))
+        return self.radius_random_range or (largest, largest)
 
     @model_validator(mode="after")
     def _one_radius(self) -> Self:
@@ -117,6 +137,23 @@ class Scenario(Section):
     obstacle: Obstacles = Obstacles()
     # The most that each parameter is randomised to. Spaces make room for it.
     parameter_limits: dict[str, Annotated[Number, Field(le=1e6)]] = Field(default={}, max_length=64)
+    # Each has a "name" and its arguments. Without any, the key is left out of a game's spec.
+    rules: Annotated[list[str | dict[str, Any]], Field(max_length=64)] | None = None
+
+    @property
+    def lists(self) -> dict[tuple[str, str], list[float]]:
+        """By kind and key, the values of entities that differ."""
+        kinds = {"camera": self.camera, "target": self.target, "obstacle": self.obstacle}
+        return {(kind, k): v for kind, each in kinds.items() for k, v in each.lists.items()}
+
+    def number(self, name: str) -> float:
+        """A parameter's value. Of a list, the one for which all entities are placed and paid."""
+        value = operator.attrgetter(name)(self)
+        if not isinstance(value, list):
+            return float(value)
+        return float(
+            min(value) if name.endswith(("viewing_angle", "transmittance")) else max(value)
+        )
 
     @property
     def counts(self) -> tuple[int, int, int]:
