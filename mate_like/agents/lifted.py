@@ -77,7 +77,8 @@ class Lifted(Policy):
             group_reset(agents, observations)
 
     def act(self, turn: Turn) -> Tree:
-        infos, chosen = agent_infos(turn.frame, turn.team, None), []
+        infos = agent_infos(turn.frame, turn.team, None)
+        chosen: list[tuple[tuple[Any, ...], Tree]] = []
         for row, (world, agents, observations) in enumerate(self._playing(turn)):
             indices = [agent.index for agent in agents]
             own = [infos[world][index] for index in indices]

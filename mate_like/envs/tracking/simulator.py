@@ -119,7 +119,7 @@ class TrackingSimulator(Simulator):
         public_size = observation_layout("camera", self.counts).size - OWN_STATE["camera"]
         public = np.zeros((num_worlds, public_size), np.float32)
         self.entities = self.worlds, self.cameras, self.targets, self.obstacles
-        self.for_reset = *self.entities, places, public
+        self.for_reset: tuple[Array, ...] = *self.entities, places, public
         self.for_play = *self.entities[:3], places, self.sights, public
         self.split_play, self.split_begin = Splitter(threads), Splitter(threads, steady=False)
         self.splitters: dict[str, Splitter] = defaultdict(partial(Splitter, threads))  # by kernel

@@ -120,7 +120,9 @@ class HierarchicalCamera(ActionWrapper):
         if turn.resting is not None and np.count_nonzero(turn.resting):
             chosen = np.where(turn.resting[:, None, None], selection, chosen)
         selection[...] = chosen
-        aimed = zeros(turn.team.action_space, *selection.shape[:2])  # rules may add to an action
+        aimed: Array = zeros(
+            turn.team.action_space, *selection.shape[:2]
+        )  # rules may add to an action
         turn.split(_aim_at_selection, turn.memory["view"], selection, aimed)
         return aimed
 

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from gymnasium import spaces
 
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError, RuleError
 from mate_like.core.spec import Field, GameSpec, Parameter
 from mate_like.envs.tracking.custom.play import MOST_OBSERVED, extra_observations
@@ -76,7 +77,7 @@ def discovered(game: GameSpec, referee: Referee) -> GameSpec:
     return replace(game, teams=teams, info={**game.info, **info})
 
 
-def _widened(space: object, limits: Sequence[float] | np.ndarray) -> spaces.Box:  # type: ignore[type-arg]
+def _widened(space: object, limits: Sequence[float] | Array) -> spaces.Box:
     box = cast(spaces.Box, space)
     more = np.array(limits, box.dtype)
     return spaces.Box(np.append(box.low, -more), np.append(box.high, more), dtype=box.dtype.type)
