@@ -38,6 +38,10 @@ class Memory(dict[str, Array]):
             ) from None
         super().__setitem__(name, array)
 
+    def update(self, *mappings: Any, **named: Any) -> None:
+        for name, values in dict(*mappings, **named).items():
+            self[name] = values
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Memory, (dict(self),)
 

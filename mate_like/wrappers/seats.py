@@ -44,6 +44,11 @@ class Seat(Wrapper):
         for team in (each for each in view.teams if each.name in agents):
             reshaped_by = "" if team.form == GAME_FORM else team.formed_by
             if other := view.skipped_by or team.actions_by or reshaped_by:
+                if type(self) is Spectator:
+                    raise ConfigError(
+                        f"Here every team is scripted, and none can play through {other}. A "
+                        "PolicyAgent carries the wrappers of its training by itself."
+                    )
                 raise self.refuse_order(name, other, f"scripted agents cannot play through {other}")
             self.hired[team.index] = agent = self.agent_for(team, agents[team.name])
             if team.size:

@@ -16,7 +16,7 @@ from mate_like.core.simulator import Simulator
 from mate_like.core.spec import GameSpec
 from mate_like.envs.game import GameEnv
 from mate_like.envs.tracking.agents.names import AGENTS
-from mate_like.envs.tracking.custom.naming import as_data, make_rules
+from mate_like.envs.tracking.custom.naming import as_data, check_unchanged, make_rules
 from mate_like.envs.tracking.fields.table import METRICS
 from mate_like.envs.tracking.observations import entities
 from mate_like.envs.tracking.observations.layout import counts_in, observation_layout, split_state
@@ -150,6 +150,8 @@ class MultiAgentTracking(GameEnv):
         given = overrides.get("rules")
         self.rules = None if given is None else make_rules(given)
         if self.rules is not None:
+            for rule in self.rules if self.location != "local" else ():
+                check_unchanged(rule)
             overrides["rules"] = [as_data(rule) for rule in self.rules] or None
         data = load_scenario(config, overrides, self.preset).model_dump(mode="json")
         if data["rules"] is None:

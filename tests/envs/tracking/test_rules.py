@@ -192,6 +192,8 @@ def test_wrappers_leave_a_rules_numbers_alone(wrapper):
         ("after_look", lambda w: setattr(w.cameras, "radius", np.ones(7)), "broadcast"),
         ("after_move", lambda w: w.cameras.locaton, "Did you mean 'location'"),
         ("after_step", lambda w: w.cameras.reward.fill(np.nan), "reward holds NaN"),
+        ("after_move", lambda w: setattr(w, "terminated", True), "only after_step"),
+        ("after_move", lambda w: w.targets.action.fill(0), "read-only"),
         ("after_step", lambda w: 1 / 0, "ZeroDivisionError"),
         ("observe", lambda w: {"camera": np.zeros(3)}, "shape"),
     ],
@@ -261,3 +263,19 @@ def test_a_waypoint_target_walks_all_over_at_full_speed():
     )
     assert np.median(np.linalg.norm(np.diff(places, axis=0), axis=-1)) >= 10 - 1e-3
     assert np.histogram2d(*places.reshape(-1, 2).T, 4, [(-1000, 1000)] * 2)[0].min() > 0
+
+
+def test_no_rule_takes_back_an_end():
+    never = type(
+        "Never", (mate.Rule,), {"after_step": lambda _, w: setattr(w, "terminated", False)}
+    )
+    assert mate.evaluate(rules=[Toll(5), never()], episodes=2).episodes["length"].tolist() == [2, 2]
+
+
+def test_a_misspelt_hook_and_a_rule_changed_for_a_server_are_refused():
+    with pytest.raises(mate.ConfigError, match="Did you mean 'after_move'"):
+        type("Typo", (mate.Rule,), {"after_moves": lambda _, world: None})
+    changed = Toll()
+    changed.toll = 3.0
+    with pytest.raises(mate.ConfigError, match=r"Toll\.toll was changed"):
+        mate.make(rules=[changed], simulator="grpc")

@@ -42,6 +42,17 @@ def as_data(rule: Rule) -> dict[str, Any]:
         return {"name": name_of(type(rule)), NOT_DATA: True}
 
 
+def check_unchanged(rule: Rule) -> None:
+    """Refuse a rule that a server would make differently, as far as its plain attributes show."""
+    first = vars(type(rule)(*rule.given[0], **rule.given[1]))
+    for name, value in vars(rule).items():
+        if isinstance(value, int | float | str | None) and first.get(name, ...) != value:
+            raise ConfigError(
+                f"{type(rule).__name__}.{name} was changed after the rule was made, and a server "
+                "makes it from its constructor's arguments. Give the value as one of those."
+            )
+
+
 def make_rules(
     given: object, allowed: Sequence[type[Rule]] | None = None, may_import: bool = False
 ) -> list[Rule]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mate_like.core.arrays import Array, as_array
+from mate_like.core.arrays import Array, as_array, read_only
 from mate_like.envs.tracking.custom.referee import TEAMS, Referee
 from mate_like.envs.tracking.observations.layout import observation_layout
 from mate_like.envs.tracking.rules.stepping import EVERYWHERE, LOOK, MOVE, SETTLE, WRITE
@@ -34,7 +34,8 @@ def play_by_rules(
     def call(hook: str, arrays: Mapping[str, Array]) -> None:
         is_all = len(rows) == len(chosen)
         given = {name: values if is_all else values[rows] for name, values in arrays.items()}
-        referee.call(hook, worlds, given)
+        spent = () if hook == "before_move" else moves  # actions, once the move is over
+        referee.call(hook, worlds, given | {name: read_only(given[name].view()) for name in spent})
         for name, values in () if is_all else arrays.items():
             values[rows] = given[name]
 
@@ -78,7 +79,9 @@ def extra_observations(
     extras: dict[str, list[Array]] = {team: [] for team in TEAMS}
     for rule, result in referee.call("observe", chosen, given):
         if not isinstance(result, Mapping | None) or not {*(result or {})} <= {*TEAMS}:
-            raise referee.blame(rule, "observe", "it must return a dict by team, or None")
+            raise referee.blame(
+                rule, "observe", "it must return None, or a dict with the keys 'camera' or 'target'"
+            )
         for team, values in (result or {}).items():
             array: Any = np.asarray(as_array(values))
             shape = len(chosen), referee.arrays.counts[TEAMS.index(team)]

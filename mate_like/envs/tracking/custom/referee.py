@@ -174,7 +174,7 @@ class _Visit:
             k: read_only(v[self.rows].view()) for k, v in referee.parameters.items()
         }
         if "terminated" in given:
-            world.terminated = given["terminated"]
+            world.terminated = given["terminated"].copy()
 
     def _shown(self, rows: Array) -> Array:
         return rows if self.may_write else read_only(rows.view())
@@ -254,8 +254,10 @@ class _Visit:
                 _check_limits(f"{kind}s.{name}", rows, *LIMITS[kind][name])
             if self.rows is self.worlds:
                 whole[self.rows] = rows
-        if "terminated" in self.given:
-            self.given["terminated"][...] = self.world.terminated
+        if "terminated" in self.given:  # no rule takes back an end
+            self.given["terminated"][...] |= np.asarray(self.world.terminated, bool)
+        elif hasattr(self.world, "terminated"):
+            raise ConfigError("only after_step can set world.terminated")
         self._keep_metrics()
         self._follow()
 
@@ -264,14 +266,14 @@ class _Visit:
         for name, values in self.world.metrics.items():
             if "terminated" not in self.given:
                 raise ConfigError("only after_step can add metrics")
-            if name not in kept and not self.referee.accepts_new_metrics:
-                raise ConfigError(
-                    f"set the metric {name!r} on every step, or name it in `summaries`"
-                )
             numbers = np.asarray(as_array(values), float)
             if numbers.shape not in ((), (len(self.worlds),)):
                 raise ConfigError(f"the metric {name!r} must be one number for each world")
             _check_finite(f"metrics[{name!r}]", numbers)
+            if name not in kept and not self.referee.accepts_new_metrics:
+                raise ConfigError(
+                    f"set the metric {name!r} on every step, or name it in `summaries`"
+                )
             kept.setdefault(name, np.zeros(self.arrays.num_worlds))[self.rows] = numbers
 
     def _follow(self) -> None:

@@ -1,10 +1,12 @@
 """The base of rules."""
 
+import difflib
 import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from mate_like.core.arrays import Array
+from mate_like.core.errors import ConfigError
 from mate_like.core.spec import Parameter, Summary
 from mate_like.envs.tracking.custom.world import World
 
@@ -17,7 +19,8 @@ class Rule:
 
     A step calls `before_move`, moves, calls `after_move`, looks, calls `after_look`, pays, calls
     `after_step`, and writes the observations for `observe`. A reset calls `reset`, `after_look`
-    and `observe`. One object serves all worlds, so what lasts belongs in `memory`.
+    and `observe`. One object serves all worlds, so what lasts belongs in `memory`. The `args`
+    and `kwargs` of its constructor are recorded, so that a server can make it again.
 
     Attributes:
         memory: Starting values by kind and name. The kinds are `"camera"`, `"target"` and
@@ -33,6 +36,13 @@ class Rule:
     actions: Mapping[str, tuple[float, ...]] = {}
     summaries: Mapping[str, Summary] = {}
     given: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})  # to its constructor
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        super().__init_subclass__(**kwargs)
+        hooks = [name for name in vars(Rule) if name.startswith(("before_", "after_"))]
+        for name in vars(cls).keys() - hooks:
+            if meant := difflib.get_close_matches(name, hooks, n=1, cutoff=0.85):
+                raise ConfigError(f"{cls.__name__}.{name} is no hook. Did you mean '{meant[0]}'?")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         rule = super().__new__(cls)

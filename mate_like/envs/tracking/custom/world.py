@@ -39,6 +39,8 @@ class Entities:
 class World:
     """Some worlds of a batch. Every array has a row for each.
 
+    The game makes it, from the episodes' `keys`, their `steps`, and the `role` of the call.
+
     Attributes:
         cameras, targets, obstacles: Their state by name, with `action` and the `sees_*` masks.
         memory: The arrays that the rule's `memory` declares, by kind and name.

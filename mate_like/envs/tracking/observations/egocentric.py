@@ -215,7 +215,8 @@ def _kernel_for(view_of: Record) -> Record:
                 values[:] = 0
                 view_of(sizes[0], rows[world, agent], views[world, agent, 0])
                 for place in range(len(values)):
-                    values[place] = clip(values[place], -LIMIT, LIMIT)
+                    value = values[place]  # NaN, if a wrapper has zeroed the agent's own state
+                    values[place] = clip(value, -LIMIT, LIMIT) if value == value else 0.0
 
     describe.__qualname__ = f"describe{view_of.__name__}"
     return kernel(describe)
