@@ -93,7 +93,7 @@ class SB3Adapter(Controls, VecEnv):
         self.totals.add(values, frame.steps)
         lengths = self.lengths
         lengths += 1 if part.acting is None else self._acting(self.latest)
-        rewards = self.own_team.own(frame, part.reward).astype(np.float32).ravel()
+        rewards = self._as_rows(frame, part.reward)
         ended = frame.over
         if self.own_team.ends_apart:
             ended = ended | self.own_team.own(frame, part.terminated | part.truncated).all(axis=1)  # type: ignore[operator]
@@ -116,6 +116,11 @@ class SB3Adapter(Controls, VecEnv):
         joint = actions if self.alone else actions.reshape(*self.shape, *expected[1:])
         joint = _unflattened(self.own_team.action_space, joint) if self.is_hybrid else joint
         return (joint,) if self.batch.top.view.seat == "everyone" else joint
+
+    def _as_rows(self, frame: Frame, rewards: Array) -> Array:
+        if rewards.ndim == 1:
+            return rewards.astype(np.float32).repeat(self.shape[1])
+        return frame.own_rows(rewards).astype(np.float32).ravel()
 
     def _acting(self, frame: Frame) -> Array:
         return self.own_team.own(frame, frame.teams[self.own_team.index].acting)  # type: ignore[arg-type]

@@ -62,9 +62,8 @@ class Bench:
 
     def watch(self, frame: Frame) -> None:
         """Take in a step of all worlds. The team's observations go no further."""
-        paused = self.activity.paused
+        paused, part = self.activity.paused, frame.teams[self.team.index]
         self.latest.update(frame, paused)
-        part = frame.teams[self.team.index]
         self.seen, part.observation = part.observation, None
         if not self.minds_ends:
             return

@@ -34,6 +34,7 @@ class Crew:
         self.store = Store(policy.memory, self.radio, team.size, place.threads)
         self.talks, self.replies = policy.talks(), policy.overrides("reply", PolicyHooks)
         self.reads, self.memory = policy.reads, self.store.memory
+        self.field = "" if self.reads in (None, "observation") else f"{team.name}.{self.reads}"
         self.protects = not policy.whole_batch
         self.is_direct = policy.whole_batch and policy.checked  # no rows to gather or to check
         self.readers: dict[tuple[bool, int], ActionReader] = {}
@@ -62,7 +63,8 @@ class Crew:
             self.reply(turn)
         elif self.is_direct:
             turn.team, turn.store, turn.memory, turn.mail = self.team, self.store, self.memory, ()
-            turn.observations = turn.read(self.reads)
+            field = self.field
+            turn.observations = turn.frame.fields[field] if field else turn.read(self.reads)
             return self.policy.act(turn)
         return self.act(turn)
 

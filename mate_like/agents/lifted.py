@@ -4,6 +4,7 @@ import copy
 from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
 from mate_like.agents.base import AgentBase
 from mate_like.agents.groups import call, group_reset, group_step
@@ -65,7 +66,8 @@ class Lifted(Policy):
             agents = self.copies[world]
             if turn.idle is not None:
                 agents = [agent for agent in agents if not turn.idle[row, agent.index]]
-            teams.append((world, agents, [take(turn.observations, (row, a.index)) for a in agents]))
+            seen = take(turn.observations, row)
+            teams.append((world, agents, [take(seen, agent.index) for agent in agents]))
         return teams
 
     def begin(self, turn: Turn) -> None:
@@ -87,6 +89,10 @@ class Lifted(Policy):
         may_choose = self.shown.decoders and self.shown.action_space.shape == ()
         is_discrete = may_choose and any(np.ndim(joint) == 1 for _, joint in chosen)
         space = (self.shown if is_discrete else turn.team).action_space
+        if turn.idle is None and not self.plain_shape and isinstance(space, spaces.Box):
+            joints = [joint for _, joint in chosen]
+            if all(_fits(each, space.shape) for each in joints):
+                return np.array(joints, float)
         actions = idle_action(space, len(chosen), turn.team.size)
         actions = map_tree(lambda leaf: leaf.astype(float), actions)
         for place, joint in chosen:
@@ -104,6 +110,10 @@ class Lifted(Policy):
         for world, agents, observations in self._playing(turn):
             for agent, last in zip(agents, observations, strict=True):
                 call(agent, agent.finish_episode, last, infos[world][agent.index])
+
+
+def _fits(rows: Tree, shape: tuple[int, ...]) -> bool:
+    return isinstance(rows, np.ndarray) and rows.shape[1:] == shape and rows.dtype.kind in "biuf"
 
 
 def _fill(array: Array, place: Any, rows: Array) -> None:

@@ -19,5 +19,8 @@ class Activity:
 
     def begin(self, worlds: Array) -> None:
         """New episodes begin in these worlds."""
-        self.over = self.over.copy()
-        self.over[worlds] = False
+        if len(worlds) == len(self.over):
+            self.over = np.zeros(len(worlds), bool)
+        else:
+            self.over = self.over.copy()
+            self.over[worlds] = False

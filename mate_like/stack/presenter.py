@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable
 from functools import partial
-from operator import methodcaller
+from operator import getitem
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,7 +18,6 @@ from mate_like.stack.infos import Info, mail_info
 from mate_like.stack.view import TeamView, View
 
 Step: TypeAlias = tuple[Any, Any, Any, Any, Info]
-_as_number = methodcaller("item")
 
 
 class Presenter:
@@ -30,13 +29,14 @@ class Presenter:
     def __init__(self, view: View, num_worlds: int, batched: bool) -> None:
         self.view, self.batched = view, batched
         self.worlds: slice | int = slice(None) if batched else 0
-        self.plain: Callable[[Array], Any] = np.asarray if batched else _as_number
+        self.plain: Callable[[Array], Any] = np.asarray if batched else np.ndarray.item
         self.everyone = view.seat == "everyone"
         self.alone = view.seat == "agent"
         self.individual = view.individual
         self.num_teams = len(view.game.teams)
-        self.each_world = np.arange(num_worlds)
-        self.sides = [_Side(team, self.each_world[self.worlds]) for team in view.teams]
+        self.pick: Callable[[Array, Any], Any] = getitem if batched else np.ndarray.item
+        self.each_world: Any = np.arange(num_worlds) if batched else 0
+        self.sides = [_Side(team, self.each_world) for team in view.teams]
         self.readers = [self._reader(team, num_worlds) for team in view.teams]
 
     def _reader(self, team: TeamView, num_worlds: int) -> Callable[[Any], Tree]:
@@ -107,32 +107,30 @@ class Presenter:
             take(observation, worlds) if type(observation) is dict else observation[worlds]
         )
         if self.individual:
-            outcome = _outcome(frame, part)
-            reward, *ends = [each[spread if each.ndim == 1 else worlds] for each in outcome]
-            return observation, reward, ends[0], ends[1], info
+            reward, terminated, truncated = _outcome(frame, part)
+            ends = spread if terminated.ndim == 1 else worlds
+            earned = reward[spread if reward.ndim == 1 else worlds]
+            return observation, earned, terminated[ends], truncated[ends], info
         plain = self.plain
         earned = plain(reward) if reward.ndim == 1 else reward[worlds]
         return observation, earned, plain(frame.terminated), plain(frame.truncated), info
 
     def _agent(self, frame: Frame, side: "_Side", info: Info) -> Step:
-        part, worlds, plain, seats = frame.teams[side.index], self.worlds, self.plain, frame.seat
+        part, pick, seats = frame.teams[side.index], self.pick, frame.seat
         assert seats is not None
-        own = self.each_world[worlds], seats[worlds]
-
-        def of_agent(values: Array) -> Any:
-            if values.ndim == 1:
-                return plain(values.copy())  # a reward and its entry in `info` may be one array
-            return plain(values[own]) if values.ndim == 2 else values[own]
-
+        # By the number of axes: a value for each world, or for each of its agents.
+        own = None, self.each_world, (self.each_world, self.plain(seats))
         entries = part.info
         if frame.messages or self.batched:
             entries = entries | mail_info(frame.messages, side.team, len(seats), seats)
         else:
             info.update(in_communication_edges=0, out_communication_edges=0, messages=[])
         for name, values in entries.items():
-            info[name] = of_agent(values)
-        reward, terminated, truncated = map(of_agent, _outcome(frame, part))
-        return take(part.observation, (worlds, 0)), reward, terminated, truncated, info
+            info[name] = pick(values, own[values.ndim]) if values.ndim < 3 else values[own[2]]
+        reward, terminated, truncated = _outcome(frame, part)
+        ends = own[terminated.ndim]
+        outcome = pick(reward, own[reward.ndim]), pick(terminated, ends), pick(truncated, ends)
+        return take(part.observation, (self.worlds, 0)), *outcome, info
 
 
 class _Side:

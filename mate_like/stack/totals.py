@@ -79,7 +79,7 @@ class EpisodeTotals:
         if self.names is None:
             self.names = [name for name in values if self.summaries.get(name, "last") != "last"]
             self.sums = {name: np.zeros(values[name].shape) for name in self.names}
-        self.waiting.append([values[name] for name in self.names])
+        self.waiting.append([*map(values.__getitem__, self.names)])
         self.waiting_steps.append(steps)
         if len(self.waiting) * self.num_worlds > _MOST_WAITING_VALUES:
             self._catch_up()

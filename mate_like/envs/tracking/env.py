@@ -38,7 +38,7 @@ from mate_like.envs.tracking.scenarios.schema import (
     places_targets,
 )
 from mate_like.envs.tracking.simulator import TrackingSimulator
-from mate_like.envs.tracking.traffic import count_mail, count_messages
+from mate_like.envs.tracking.traffic import clear_counts, count_mail, count_messages
 from mate_like.stack.layer import Restart
 from mate_like.stack.mail import Mail
 
@@ -252,10 +252,9 @@ class MultiAgentTracking(GameEnv):
 
     def restart(self, request: Restart) -> Frame:
         frame, worlds = super().restart(request), request.worlds
-        for counts in self.traffic.values():
-            counts[worlds] = 0
-        from_state = request.options.get("state") is not None
-        self._earlier_fines[worlds] = self._fines_on_board()[worlds] if from_state else 0.0
+        clear_counts(worlds, self.traffic[0], self.traffic[1], self._earlier_fines)
+        if request.options and request.options.get("state") is not None:
+            self._earlier_fines[worlds] = self._fines_on_board()[worlds]
         return frame
 
     def post(self, mail: Mail) -> None:

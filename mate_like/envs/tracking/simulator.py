@@ -137,21 +137,17 @@ class TrackingSimulator(Simulator):
         for name, values in episodes.parameters.items():
             if name in records.PARAMETERS:
                 settings[name.replace(".", "_")] = values
-        size = records.state_offsets(self.counts)[-1]
-        kept = None if states is None else states[:, size:]  # the memory of rules
+        kept = None  # the memory of rules, at the end of a state
+        if states is not None:
+            size = records.state_offsets(self.counts)[-1]
+            states, kept = np.ascontiguousarray(states[:, :size]), states[:, size:]
         if states is None:
             states = _NO_STATES
         elif self.counts[0]:
             randomised = "camera.min_viewing_angle" in episodes.parameters
             angles = settings["camera_min_viewing_angle"]
             angles[:] = min_viewing_angles(states, self.counts, angles, randomised)
-        given = (
-            episodes.keys,
-            settings,
-            self.areas,
-            self.fixed,
-            np.ascontiguousarray(states[:, :size]),
-        )
+        given = episodes.keys, settings, self.areas, self.fixed, states
         self.split_begin.run(begin_episodes, len(chosen), (chosen, *self.for_reset, *given))
         if self.referee is not None:
             self.referee.begin(chosen, episodes.parameters, kept)

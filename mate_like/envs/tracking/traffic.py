@@ -18,6 +18,12 @@ def count_mail(
         counts[place] += kept[row]
 
 
+@kernel
+def clear_counts(worlds: Array, of_cameras: Array, of_targets: Array, fines: Array) -> None:
+    for world in worlds:
+        of_cameras[world], of_targets[world], fines[world] = 0, 0, 0
+
+
 def count_messages(messages: Iterable[Message], team: str, shape: tuple[int, ...]) -> Array:
     counts = np.zeros(shape, np.int64)
     for message in messages:

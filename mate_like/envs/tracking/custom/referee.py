@@ -1,8 +1,7 @@
 """Calls the hooks of rules on a simulator's arrays, and checks what they leave behind."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -113,6 +112,8 @@ class Referee:
                     raise
                 cause = error if isinstance(error, MateError) else repr(error)
                 raise self.blame(rule, hook, str(cause)) from error
+            finally:
+                del visit.world  # they refer to each other, which would keep large arrays alive
         return results
 
     def blame(self, rule: Rule, hook: str, cause: str) -> RuleError:
@@ -148,6 +149,22 @@ def _with_location(dtype: np.dtype[np.void]) -> np.dtype[np.void]:
     return np.dtype({"names": ["xy"], "formats": [("f8", 2)], "itemsize": dtype.itemsize})
 
 
+@functools.cache
+def _names_in(kind: str, hook: str, given: tuple[str, ...], adds_actions: bool) -> list[str]:
+    """What a kind of entity has in a hook."""
+    names = ["count", *LIMITS[kind], *_READ_ONLY[kind]]
+    names += [key.partition(".")[2] for key in given if key.startswith(kind)]
+    if hook == "reset":
+        names.append("area")
+    elif kind in TEAMS and hook != "restore":
+        names += [f"sees_{other}" for other in KINDS]
+    if "action" in names and adds_actions:
+        names.append("own_action")
+    if "observation" in names:
+        names.append("opponents")
+    return names
+
+
 class _Visit:
     """One call of one hook. Only what the rule asks for is fetched, checked and written back."""
 
@@ -156,7 +173,7 @@ class _Visit:
     ) -> None:
         self.referee, self.arrays, self.worlds, self.given = referee, referee.arrays, worlds, given
         self.rows: Any = slice(None) if len(worlds) == self.arrays.num_worlds else worlds
-        self.may_write = hook not in _ONLY_LOOKING
+        self.hook, self.may_write = hook, hook not in _ONLY_LOOKING
         self.memory = referee.memories[place]
         self.rule, self.earlier_rules = referee.rules[place], referee.rules[:place]
         self.lent: dict[tuple[str, str], tuple[Array, Array]] = {}  # a whole array, and its rows
@@ -180,22 +197,19 @@ class _Visit:
         return rows if self.may_write else read_only(rows.view())
 
     def _entities(self, kind: str, hook: str) -> Entities:
-        count = self.arrays.counts[KINDS.index(kind)]
-        sources: dict[str, Callable[[], Any]] = {"count": lambda: count}
-        if hook == "reset":
-            sources["area"] = partial(self._area, kind)
-        for name in (*LIMITS[kind], *_READ_ONLY[kind]):
-            sources[name] = partial(self._field, kind, name)
-        for other in KINDS if kind in TEAMS and hook not in ("reset", "restore") else ():
-            sources[f"sees_{other}"] = partial(self._sights, kind, other, hook == "after_look")
-        for key in self.given:
-            if key.startswith(kind):
-                sources[key.partition(".")[2]] = partial(self._use, key)
-        if f"{kind}.action" in self.given and kind in self.rule.actions:
-            sources["own_action"] = partial(self._own_action, kind)
-        if f"{kind}.observation" in self.given:
-            sources["opponents"] = partial(self._opponents, kind)
-        return Entities(kind, sources)
+        names = _names_in(kind, hook, tuple(self.given), kind in self.rule.actions)
+        return Entities(kind, names, self._fetch)
+
+    def _fetch(self, kind: str, name: str) -> Any:
+        if f"{kind}.{name}" in self.given:
+            return self._use(f"{kind}.{name}")
+        if name.startswith("sees_"):
+            return self._sights(kind, name.removeprefix("sees_"), self.hook == "after_look")
+        if name == "count":
+            return self.arrays.counts[KINDS.index(kind)]
+        if name in ("area", "own_action", "opponents"):
+            return getattr(self, f"_{name}")(kind)
+        return self._field(kind, name)
 
     def _field(self, kind: str, name: str) -> Array:
         if (kind, name) not in self.lent:

@@ -1,7 +1,7 @@
 """What a rule sees and changes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,22 @@ class Entities:
     Change an array in place, or assign to it. The game's page on rules lists the names.
     """
 
-    def __init__(self, kind: str, sources: dict[str, Callable[[], Any]]) -> None:
-        vars(self).update(_kind=kind, _sources=sources)
+    def __init__(self, kind: str, names: Collection[str], fetch: Callable[[str, str], Any]) -> None:
+        vars(self).update(_kind=kind, _names=names, _fetch=fetch)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in self._sources:
-            hint = did_you_mean(name, self._sources)
+        if name not in self._names:
+            hint = did_you_mean(name, self._names)
             raise AttributeError(f"In this hook, {self._kind}s have no {name!r}. {hint}")
-        return self._sources[name]()
+        return self._fetch(self._kind, name)
 
     def __setattr__(self, name: str, values: Any) -> None:
         getattr(self, name)[...] = as_array(values)
 
     def __dir__(self) -> list[str]:
-        return list(self._sources)
+        return list(self._names)
 
 
 class World:

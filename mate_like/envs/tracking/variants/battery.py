@@ -27,15 +27,16 @@ class Battery(Rule):
 
     def before_move(self, world: World) -> None:
         cameras, memory = world.cameras, world.memory["camera"]
-        cameras.action[memory["is_off"]] = 0
-        turned = np.minimum(abs(cameras.action[..., 0]), cameras.rotation_step)
-        zoomed = np.minimum(abs(cameras.action[..., 1]), cameras.zooming_step)
+        cameras.action[memory["is_off"].nonzero()] = 0
+        sizes = abs(cameras.action)
+        turned = np.minimum(sizes[..., 0], cameras.rotation_step)
+        zoomed = np.minimum(sizes[..., 1], cameras.zooming_step)
         used = world.parameters["battery.drain"][:, None] * (turned + zoomed)
         memory["charge"] = charge = (memory["charge"] - used + self.recharge).clip(0, 1)
         memory["is_off"] = (charge <= 0) | (memory["is_off"] & (charge < 1))
 
     def after_look(self, world: World) -> None:
-        world.cameras.sees_target[world.memory["camera"]["is_off"]] = False
+        world.cameras.sees_target[world.memory["camera"]["is_off"].nonzero()] = False
 
     def after_step(self, world: World) -> None:
         charge = world.memory["camera"]["charge"]
