@@ -142,6 +142,8 @@ class PolicyAgent(Member):
         """
         from mate_like.agents.networks.file import Description, write_policy
 
+        if self.game_name in GAMES:  # such as a rule's arguments, which must be data to be loaded
+            game_class(self.game_name).SIMULATOR.describe(self.config)
         description = Description(
             game=self.game_name,
             config=self.config,

@@ -29,12 +29,12 @@ class Presenter:
     def __init__(self, view: View, num_worlds: int, batched: bool) -> None:
         self.view, self.batched = view, batched
         self.worlds: slice | int = slice(None) if batched else 0
-        self.plain: Callable[[Array], Any] = np.asarray if batched else np.ndarray.item
+        self.plain: Any = np.asarray if batched else np.ndarray.item
         self.everyone = view.seat == "everyone"
         self.alone = view.seat == "agent"
         self.individual = view.individual
         self.num_teams = len(view.game.teams)
-        self.pick: Callable[[Array, Any], Any] = getitem if batched else np.ndarray.item
+        self.pick: Any = getitem if batched else np.ndarray.item
         self.each_world: Any = np.arange(num_worlds) if batched else 0
         self.sides = [_Side(team, self.each_world) for team in view.teams]
         self.readers = [self._reader(team, num_worlds) for team in view.teams]
@@ -136,7 +136,7 @@ class Presenter:
 class _Side:
     """A team, with what showing it takes."""
 
-    def __init__(self, team: TeamView, worlds: Array) -> None:
+    def __init__(self, team: TeamView, worlds: Array | int) -> None:
         self.team, self.index, self.name = team, team.index, team.name
         self.no_messages: list[list[Message]] = [[]] * team.size
         # As an index, it repeats each world's value for each of its agents.

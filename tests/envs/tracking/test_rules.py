@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, assert_same, rollout, run_cli, sampled, serving
 from own_rules import Toll
+from stable_baselines3 import PPO
 
 import mate_like as mate
 
@@ -279,3 +280,17 @@ def test_a_misspelt_hook_and_a_rule_changed_for_a_server_are_refused():
     changed.toll = 3.0
     with pytest.raises(mate.ConfigError, match=r"Toll\.toll was changed"):
         mate.make(rules=[changed], simulator="grpc")
+
+
+def test_a_policy_is_saved_with_its_rules_or_refused(tmp_path):
+    def agent(*rules):
+        return mate.PolicyAgent(PPO("MlpPolicy", mate.make_sb3(ID, 1, rules=rules), seed=0))
+
+    options = {"rules": [mate.Battery()], "episodes": 2, "max_episode_steps": 9}
+    live = agent(mate.Battery())
+    live.save(tmp_path / "agent")
+    results = [mate.evaluate(agents={"camera": a}, **options) for a in (live, tmp_path / "agent")]
+    assert results[0].mean("charge") == pytest.approx(results[1].mean("charge"))
+    with pytest.raises(mate.ConfigError, match="not data"):
+        agent(Toll(object())).save(tmp_path / "lost")
+    assert not (tmp_path / "lost").exists()
