@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from mate_like.agents.networks.outside import chain_of, inside
-from mate_like.core.config import plain
+from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError
 from mate_like.stack.foreign import OUR_BASES, may_change_play
 from mate_like.stack.layer import Env, Layer
@@ -34,7 +34,7 @@ class Carried(NamedTuple):
 
     def as_data(self) -> tuple[str, dict[str, Any]]:
         """For a file."""
-        return self.name, dict(plain(self.arguments, f"The arguments of {self.name}"))
+        return self.name, dict(json_data(self.arguments, f"The arguments of {self.name}"))
 
     def onto(self, env: Env) -> Wrapper:
         """The wrapper again, on `env`."""

@@ -118,6 +118,15 @@ def plain(data: object, source: str) -> Any:
     return convert(data, 0)
 
 
+def json_data(data: object, source: str) -> Any:
+    """`plain` data that JSON can hold. Raises `ConfigError` for anything else."""
+    converted = plain(data, source)
+    try:
+        return json.loads(json.dumps(converted, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"{source} must be numbers, text, lists and dicts: {error}.") from None
+
+
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """`overrides` over `base`, key by key at any depth."""
     merged = dict(base)

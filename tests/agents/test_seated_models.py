@@ -156,3 +156,9 @@ def test_a_wrapper_that_reads_what_a_seat_lacks_is_refused():
     env.reset(seed=0)
     with pytest.raises(mate.ConfigError, match=r"Counting reads info\['num_tracked'\]"):
         mate.PolicyAgent(still, env)
+
+
+def test_a_wrapper_whose_argument_is_no_data_is_refused_at_saving(tmp_path):
+    model = PPO("MlpPolicy", mate.make_sb3(ID, 1, wrappers=[Spec(Fog, object())]))
+    with pytest.raises(mate.ConfigError, match="The arguments of extensions:Fog must be"):
+        mate.PolicyAgent(model).save(tmp_path / "agent")

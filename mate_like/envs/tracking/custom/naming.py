@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mate_like.core.config import plain
+from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError, did_you_mean
 from mate_like.envs.tracking.custom.rule import Rule
 
@@ -37,7 +37,7 @@ def name_of(kind: type[Rule]) -> str:
 def as_data(rule: Rule) -> dict[str, Any]:
     """Its entry in a scenario."""
     try:
-        return {"name": name_of(type(rule)), **plain(rule.arguments(), "A rule's arguments")}
+        return {"name": name_of(type(rule)), **json_data(rule.arguments(), "A rule's arguments")}
     except ConfigError:
         return {"name": name_of(type(rule)), NOT_DATA: True}
 
