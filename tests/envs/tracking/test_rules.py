@@ -294,3 +294,9 @@ def test_a_policy_is_saved_with_its_rules_or_refused(tmp_path):
     with pytest.raises(mate.ConfigError, match="not data"):
         agent(Toll(object())).save(tmp_path / "lost")
     assert not (tmp_path / "lost").exists()
+
+
+def test_a_rules_argument_may_have_an_exponent_in_yaml(tmp_path):
+    scenario = "num_cargoes_per_target: 4\ntarget: {location: [[0, 0]]}\n"
+    (tmp_path / "s.yaml").write_text(scenario + "rules: [{name: Battery, drain: 5e-3}]\n")
+    assert mate.make(config=tmp_path / "s.yaml").parameter("battery.drain") == 0.005

@@ -1,6 +1,7 @@
 """Rules as data, for scenario files and servers, and back."""
 
 import pkgutil
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -76,6 +77,7 @@ def make_rules(
                     f"The rule {kind[:80]} has {NOT_DATA}, so it only runs in process."
                 )
             kind = _find(kind, allowed, may_import)
+            arguments = {name: _with_exponents(value) for name, value in arguments.items()}
         if not (isinstance(kind, type) and issubclass(kind, Rule)):
             raise ConfigError(
                 f"Expected a Rule, its name, or a mapping with 'name'; got {entry!r}."
@@ -85,6 +87,12 @@ def make_rules(
         except TypeError as error:
             raise ConfigError(f"Bad arguments for the rule {kind.__name__}: {error}") from None
     return rules
+
+
+def _with_exponents(value: object) -> object:
+    """YAML reads `1e-3`, which has no point, as text."""
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+", value)
+    return float(str(value)) if is_number else value
 
 
 def import_rule(name: str) -> type[Rule]:
