@@ -120,7 +120,8 @@ def _segments(points: Array) -> Array:
     segments["length"] = np.hypot(*steps[rows].T)
     segments["arc"] = _arcs(points)[rows]
     segments["row"] = rows
-    segments["per_squared_length"] = segments["length"] ** -2
+    # Not a power, whose last bit can depend on where NumPy finds the arrays in memory.
+    segments["per_squared_length"] = 1 / np.square(segments["length"])
     return segments
 
 
