@@ -262,3 +262,14 @@ def test_a_reward_wrappers_entry_survives_automatic_resets(mode):
     env = mate.make_vec(ID, 2, wrappers=[Bonus], autoreset_mode=mode, max_episode_steps=2)
     steps = rollout(env, sampled(env.action_space, 6))
     assert steps[-2 if mode == "SameStep" else -3][-1]["bonus"].tolist() == [[1] * 4] * 2
+
+
+def test_a_seated_agent_knows_its_place_whatever_a_wrapper_hides():
+    class Idle(mate.TargetAgentBase):
+        def act(self, observation, info=None, deterministic=None):
+            return [0, 0]
+
+    env = mate.make(wrappers=[Spec(Fog, 1.0), Spec(mate.MultiCamera, Idle())])
+    rollout(env, [np.zeros((4, 2))])
+    places = [(agent.index, agent.num_targets) for agent in env.opponent_agents]
+    assert places == [(index, 8) for index in range(8)]

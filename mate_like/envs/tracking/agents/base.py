@@ -52,22 +52,24 @@ class TrackingAgent(AgentBase):
     state: Any = None
     _layout: ObservationLayout | None = None
     _seated_space: Space | None = None
+    _seated_counts: Counts | None = None  # a wrapper below a seat may change an observation's
     _size = 0
 
     def join(self, game: GameSpec, team: TeamView, world: int) -> None:
         self.world, self.observation_space = world, team.observation_space
-        self._seated_space = self.observation_space
+        self._seated_space, self._seated_counts = self.observation_space, counts_of(game)
 
     def reset(self, observation: ArrayLike) -> None:
         observation = np.asarray(observation)
-        counts = counts_in(observation, self.TEAM)
+        counts = self._seated_counts or counts_in(observation, self.TEAM)
         super().reset(observation)
         self.num_cameras, self.num_targets, self.num_obstacles = counts
         layout = observation_layout(self.TEAM, counts)
         if layout is not self._layout and self._seated_space is None:
             self.observation_space = Ranges().box(layout.units)
         self._layout, self._size = layout, len(observation)  # rules may append to it
-        self.index = int(observation[at.INDEX])
+        if self._seated_counts is None:
+            self.index = int(observation[at.INDEX])
         self.state = self._own_state(observation)
         self.action_space = None
 
