@@ -11,6 +11,7 @@ import numpy as np
 from mate_like.agents.hooks import PolicyHooks
 from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
+from mate_like.core.classes import is_ours
 from mate_like.core.message import Message
 from mate_like.core.spec import GameSpec
 from mate_like.kernels.randomness import derive
@@ -125,12 +126,7 @@ class AgentBase(ABC):
 
     def has_python_beyond(self, built_in: type) -> bool:
         """Whether a user's subclass, or this very object, adds or replaces a method."""
-        ours = __name__.partition(".")[0] + "."
-        added = [
-            c
-            for c in type(self).__mro__
-            if not c.__module__.startswith(ours) and c not in built_in.__mro__
-        ]
+        added = [c for c in type(self).__mro__ if not is_ours(c) and c not in built_in.__mro__]
         members = [item for each in added for item in vars(each).items()]
         members += [item for item in vars(self).items() if hasattr(type(self), item[0])]
         return any(

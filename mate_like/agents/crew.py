@@ -9,6 +9,7 @@ import numpy as np
 from mate_like.agents.hooks import Lineup, Place, PolicyHooks
 from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Tree, as_array, idle_action, leaves_of, map_tree, put
+from mate_like.core.classes import overrides
 from mate_like.kernels.randomness import derive
 from mate_like.stack.radio import Radio
 from mate_like.stack.turn import Store, Turn
@@ -32,7 +33,7 @@ class Crew:
         where = place.post, place.mailbox, team, place.team_name, place.num_worlds
         self.radio = Radio(*where, place.threads, policy.message_parts)
         self.store = Store(policy.memory, self.radio, team.size, place.threads)
-        self.talks, self.replies = policy.talks(), policy.overrides("reply", PolicyHooks)
+        self.talks, self.replies = policy.talks(), overrides(policy, "reply", PolicyHooks)
         self.reads, self.memory = policy.reads, self.store.memory
         self.field = "" if self.reads in (None, "observation") else f"{team.name}.{self.reads}"
         self.protects = not policy.whole_batch

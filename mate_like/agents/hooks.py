@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mate_like.core.arrays import Array, Tree
+from mate_like.core.classes import overrides
 from mate_like.core.spec import GameSpec
 from mate_like.stack.layer import Layer
 from mate_like.stack.mail import Mail, Mailbox
@@ -63,7 +64,7 @@ class PolicyHooks(Batched):
 
     def seated(self, place: Place) -> Self:
         """The object that plays at `place`."""
-        if not self.overrides("prepare", PolicyHooks):
+        if not overrides(self, "prepare", PolicyHooks):
             return self
         twin = copy.copy(self)
         twin.prepare(place.team)
@@ -78,7 +79,7 @@ class PolicyHooks(Batched):
 
     def talks(self) -> bool:
         """Whether it ever speaks or replies."""
-        return self.overrides("speak", Batched) or self.overrides("reply", PolicyHooks)
+        return overrides(self, "speak", Batched) or overrides(self, "reply", PolicyHooks)
 
     def needs_rounds(self) -> bool:
         """Whether `speak` and `reply` must be called before the next `act`."""
@@ -86,4 +87,4 @@ class PolicyHooks(Batched):
 
     def finishes(self) -> bool:
         """Whether it wants to hear of the ends of episodes."""
-        return self.overrides("finish", PolicyHooks)
+        return overrides(self, "finish", PolicyHooks)

@@ -1,12 +1,13 @@
 """The wrappers that a policy was trained behind, in a form that can be kept and saved."""
 
 import pkgutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
 
 from mate_like.agents.networks.outside import chain_of, inside
+from mate_like.core.classes import PACKAGE, descendants, is_ours
 from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError
 from mate_like.stack.foreign import OUR_BASES, may_change_play
@@ -14,8 +15,6 @@ from mate_like.stack.layer import Env, Layer
 from mate_like.stack.team_wrapper import TeamWrapper
 from mate_like.stack.view import View
 from mate_like.stack.wrapper import Wrapper
-
-_OURS = __name__.partition(".")[0]
 
 
 class Carried(NamedTuple):
@@ -28,8 +27,7 @@ class Carried(NamedTuple):
     @classmethod
     def of(cls, wrapper: Wrapper) -> "Carried":
         kind = type(wrapper)
-        is_ours = kind.__module__.startswith(f"{_OURS}.")
-        name = kind.__name__ if is_ours else f"{kind.__module__}:{kind.__qualname__}"
+        name = kind.__name__ if is_ours(kind) else f"{kind.__module__}:{kind.__qualname__}"
         return cls(name, wrapper.present_arguments(), wrapper.copy_onto(None))
 
     def as_data(self) -> tuple[str, dict[str, Any]]:
@@ -51,23 +49,17 @@ def _find_class(name: str) -> type[Wrapper]:
     found: list[type[Wrapper]] = []
     if ":" in name:
         module, _, qualified = name.partition(":")
-        found = [kind for kind in _descendants(TeamWrapper) if kind.__qualname__ == qualified]
+        found = [kind for kind in descendants(TeamWrapper) if kind.__qualname__ == qualified]
         found = [kind for kind in found if kind.__module__ == module] or found
         if not found:
             raise ConfigError(
                 f"This policy needs the wrapper {name[:80]}. Import or define it first."
             )
-    elif name in pkgutil.resolve_name(f"{_OURS}:__all__"):
-        found = [pkgutil.resolve_name(f"{_OURS}:{name}")]
+    elif name in pkgutil.resolve_name(f"{PACKAGE}:__all__"):
+        found = [pkgutil.resolve_name(f"{PACKAGE}:{name}")]
     if not found or not getattr(found[-1], "is_carried", False) or "is_base" in vars(found[-1]):
         raise ConfigError(f"A policy cannot carry the wrapper {name[:80]}.")
     return found[-1]
-
-
-def _descendants(kind: type[Wrapper]) -> Iterator[type[Wrapper]]:
-    for child in kind.__subclasses__():
-        yield child
-        yield from _descendants(child)
 
 
 def unwrap(env: Any) -> tuple[View, list[Any]]:
@@ -76,7 +68,7 @@ def unwrap(env: Any) -> tuple[View, list[Any]]:
     layer = inside(outside[-1]) if outside else env
     if not isinstance(layer, Layer):
         raise ConfigError(f"Expected an environment of mate_like, got {env!r}.")
-    if (type(layer).step, type(layer).reset) != (Layer.step, Layer.reset):
+    if layer.has_own_step():
         outside.append(layer)
     return layer.view, outside
 

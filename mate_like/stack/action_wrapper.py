@@ -7,6 +7,7 @@ import numpy as np
 
 from mate_like.core.actions import ActionReader
 from mate_like.core.arrays import Array, Space, Tree, as_array, idle_action, put, take
+from mate_like.core.classes import overrides
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.stack.latest import Latest
@@ -70,7 +71,7 @@ class ActionWrapper(TeamWrapper):
             own = view.game.teams[team.index].action_space
             team = replace(team, action_space=own, decoders=(), recipe=recipe)
         station.team = station.turn.team = team
-        self.observes = self.overrides("observe", ActionWrapper)
+        self.observes = overrides(self, "observe", ActionWrapper)
         station.kept = latest = Latest(team, self.core.num_worlds, shared=True)
         if not (self.pure or self.observes):
             reads = frozenset([station.reads] if station.reads else [])

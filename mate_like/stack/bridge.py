@@ -26,7 +26,7 @@ def as_layer(env: Env) -> Layer:
         env = env.env  # type: ignore[attr-defined]
     if not isinstance(getattr(env, "unwrapped", None), Layer):
         raise ConfigError(f"Expected an environment of mate_like, got {env!r}.")
-    if isinstance(env, Layer) and (type(env).step, type(env).reset) == (Layer.step, Layer.reset):
+    if isinstance(env, Layer) and not env.has_own_step():
         return env
     return Bridge(env)
 
@@ -42,7 +42,7 @@ class Bridge(Relay):
                 self.foreign.append(inner)
             inner = inner.env
         self.filters_messages = any(hasattr(type(each), "send_messages") for each in self.foreign)
-        if (type(inner).step, type(inner).reset) != (Layer.step, Layer.reset):
+        if inner.has_own_step():
             self.foreign.append(inner)
         for wrapper in self.foreign if inner.core.batched else ():
             check_fit_for_batches(wrapper)

@@ -13,6 +13,7 @@ import gymnasium
 import numpy as np
 
 from mate_like.core.arrays import Array, Space, Tree, as_array, joint_space
+from mate_like.core.classes import is_ours
 from mate_like.core.errors import ConfigError, MessageError, ResetNeededError
 from mate_like.core.frame import Frame
 from mate_like.core.message import Message
@@ -71,7 +72,7 @@ class Layer(metaclass=SeenThroughWrappers):
 
     def protect(self, names: Iterable[str]) -> None:
         """From now on, an assignment to a setting of this layer, or of one below, is checked."""
-        if type(self).__module__.startswith("mate_like."):  # users' classes name theirs freely
+        if is_ours(type(self)):  # users' classes name theirs freely
             self.settings = frozenset(names)
             GUARDED.update(self.settings)
 
@@ -173,6 +174,11 @@ class Layer(metaclass=SeenThroughWrappers):
         frame = self.advance(actions)
         self.core.record(self, moving, begun=False)
         return frame
+
+    @classmethod
+    def has_own_step(cls) -> bool:
+        """Whether a subclass has replaced `step` or `reset`, as a Gymnasium wrapper would."""
+        return (cls.step, cls.reset) != (Layer.step, Layer.reset)
 
     def layers(self) -> "Iterator[Layer]":
         """This layer and those below it."""

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from mate_like.core.arrays import Array, Tree
+from mate_like.core.classes import is_ours, overrides
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.simulator import Wanted
@@ -20,7 +21,6 @@ from mate_like.stack.view import GAME_FORM, TeamView, View
 from mate_like.stack.wrapper import Wrapper
 
 PLAIN, OWN_STATE = "plain_observation", "own_state"
-_OURS = __name__.partition(".")[0] + "."
 
 
 class Station:
@@ -93,7 +93,7 @@ class TeamWrapper(Batched, Wrapper):
 
     def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
-        if vars(cls).keys() & {"observation", "action"} and not cls.__module__.startswith(_OURS):
+        if vars(cls).keys() & {"observation", "action"} and not is_ours(cls):
             for promise in ("pure", "reversible", "checked", "whole_batch"):  # about another method
                 setattr(cls, promise, vars(cls).get(promise, False))
 
@@ -116,7 +116,7 @@ class TeamWrapper(Batched, Wrapper):
     def build(self, view: View) -> View:
         self.stations: list[Station] = []
         self.protects = not (self.whole_batch or self.pure)  # resting worlds and idle agents
-        self.talks = self.overrides("speak", Batched)
+        self.talks = overrides(self, "speak", Batched)
         teams = self.teams_for(view)
         for team in teams:
             if self.talks and team.rows < team.size:
@@ -130,7 +130,7 @@ class TeamWrapper(Batched, Wrapper):
             store = Store(self.memory, radio, team.rows, core.simulator.threads)
             twins = sum(type(each) is type(self) for each in team.recipe)
             self.stations.append(Station(team, store, reads, (self.class_name(), twins)))
-            if len(teams) > 1 and not type(self).__module__.startswith(_OURS):
+            if len(teams) > 1 and not is_ours(type(self)):
                 store.before_call = partial(_take_on, self, prepared)
             view = self.show(view, self.stations[-1])
         view = replace(view, summaries={**view.summaries, **self.summaries})

@@ -326,7 +326,3 @@ class Batched:
         They pass the channel wrappers, and what arrives is in `turn.inbox` and `turn.arrived` of
         the call that follows. Each agent also gets its own message.
         """
-
-    def overrides(self, name: str, base: type) -> bool:
-        """Whether this object has a method of its own in place of that of `base`."""
-        return getattr(getattr(self, name), "__func__", None) is not getattr(base, name)

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, RecordPool
+from mate_like.core.classes import overrides
 from mate_like.core.errors import ResetNeededError, RuleError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
@@ -19,7 +20,7 @@ from mate_like.envs.tracking import records
 from mate_like.envs.tracking.custom.describing import declared, discovered
 from mate_like.envs.tracking.custom.naming import make_rules
 from mate_like.envs.tracking.custom.play import observe_by_rules, play_by_rules
-from mate_like.envs.tracking.custom.referee import Referee, defines
+from mate_like.envs.tracking.custom.referee import Referee
 from mate_like.envs.tracking.custom.rule import Rule
 from mate_like.envs.tracking.custom.unlike import UnlikeEntities
 from mate_like.envs.tracking.fields.table import METRICS, OWN_STATE, Snapshot, field_table
@@ -59,7 +60,9 @@ class TrackingSimulator(Simulator):
         if not rules:
             return game
         game = declared(game, rules)
-        if not any(defines(rule, hook) for rule in rules for hook in ("observe", "after_step")):
+        if not any(
+            overrides(rule, hook, Rule) for rule in rules for hook in ("observe", "after_step")
+        ):
             return game
         trial = cls(describe(scenario), rules=[])
         trial.reset(Episodes(trial.everyone, np.zeros(1, np.uint64), {}, None), frozenset())

@@ -3,10 +3,11 @@
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mate_like.core.classes import descendants
 from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError, did_you_mean
 from mate_like.envs.tracking.custom.rule import Rule
@@ -110,7 +111,7 @@ def import_rule(name: str) -> type[Rule]:
 def _find(name: str, allowed: Sequence[type[Rule]] | None, may_import: bool) -> type[Rule]:
     if name in _SHIPPED or may_import:
         return import_rule(name)
-    known = [*_descendants(Rule)] if allowed is None else allowed
+    known = [*descendants(Rule)] if allowed is None else allowed
     found = [kind for kind in known if name in (name_of(kind), kind.__qualname__)]
     if found:
         return found[-1]
@@ -122,9 +123,3 @@ def _find(name: str, allowed: Sequence[type[Rule]] | None, may_import: bool) -> 
         f"There is no rule {name[:80]!r}; define or import your own first. "
         + did_you_mean(name, _SHIPPED)
     )
-
-
-def _descendants(kind: type[Rule]) -> Iterator[type[Rule]]:
-    for child in kind.__subclasses__():
-        yield child
-        yield from _descendants(child)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from mate_like.core.arrays import Array, as_array, read_only
+from mate_like.core.classes import overrides
 from mate_like.core.errors import ConfigError, MateError, RuleError
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.custom.rule import Rule
@@ -56,7 +57,7 @@ class Referee:
     def __init__(self, rules: Sequence[Rule], arrays: Arrays) -> None:
         self.rules, self.arrays, worlds = rules, arrays, arrays.num_worlds
         self.having = {
-            hook: [(place, rule) for place, rule in enumerate(rules) if defines(rule, hook)]
+            hook: [(place, rule) for place, rule in enumerate(rules) if overrides(rule, hook, Rule)]
             for hook in HOOKS
         }
         self.starting = [starting_memory(rule, arrays.counts) for rule in rules]
@@ -119,10 +120,6 @@ class Referee:
     def blame(self, rule: Rule, hook: str, cause: str) -> RuleError:
         self.fault = name = type(rule).__name__
         return RuleError(f"The rule {name} failed in {hook}: {cause.rstrip('.')}. Call reset().")
-
-
-def defines(rule: Rule, hook: str) -> bool:
-    return getattr(getattr(rule, hook), "__func__", None) is not getattr(Rule, hook)
 
 
 def starting_memory(rule: Rule, counts: at.Counts) -> dict[tuple[str, str], Array]:
