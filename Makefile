@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 
-.PHONY: demo test test-oldest test-unity test-install lint proto check-proto
+.PHONY: demo test test-oldest test-benchmarl test-unity test-install lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
@@ -14,6 +14,10 @@ test: .venv/installed-dev
 # The lower bounds of our dependencies, and Ray.
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 --dist loadgroup
+
+# Against the real BenchMARL, which needs an older TorchRL than `make test` has.
+test-benchmarl: .venv-benchmarl/installed
+	.venv-benchmarl/bin/pytest -q tests/adapters/with_benchmarl.py tests/adapters/test_torchrl.py
 
 # Against the real ML-Agents. It needs micromamba, for the one Python that ML-Agents accepts.
 test-unity: .venv/installed-dev .venv-unity/installed
@@ -47,6 +51,12 @@ check-proto: proto
 .venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
+	touch $@
+
+# The oldest BenchMARL, with the newest TorchRL that it accepts. `test-oldest` has the oldest TorchRL.
+.venv-benchmarl/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-benchmarl
+	.venv-benchmarl/bin/pip install -q -c constraints.txt -e '.[benchmarl]' benchmarl==1.5.2 psutil pytest pytest-timeout
 	touch $@
 
 # ML-Agents listens on every interface, so the last step moves it to loopback.

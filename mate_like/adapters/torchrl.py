@@ -41,7 +41,8 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         worlds = batch.core.num_worlds
         super().__init__(batch_size=torch.Size([worlds]))
         self.batch, self.game_view = batch, batch.top.view
-        self.next_seeds: list[int] | None = None
+        self.next_seed: int | None = None
+        self.seed_purpose = "train"  # with another, the same seed gives other episodes
         if self.game_view.seat == "agent" or game.endless:
             raise ConfigError("make_torchrl plays whole teams in whole episodes; try parallel_env.")
         batch.core.spaces_fixed_by = "TorchRL"
@@ -87,13 +88,18 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         return torch.from_numpy(inbox).to(sent.device), torch.from_numpy(arrived).to(sent.device)
 
     def _set_seed(self, seed: int | None) -> None:
-        worlds = self.batch.core.num_worlds
-        self.next_seeds = None if seed is None else spread_seeds(seed, worlds, "train").tolist()
+        self.next_seed = seed
+
+    def _next_seeds(self) -> list[int] | None:
+        if self.next_seed is None:
+            return None
+        seeds = spread_seeds(self.next_seed, self.batch.core.num_worlds, self.seed_purpose)
+        return [int(seed) for seed in seeds]
 
     def _reset(self, tensordict: TensorDictBase | None = None, **options: Any) -> TensorDictBase:
         mask = None if tensordict is None else tensordict.get("_reset", None)
         if mask is None or mask.all():
-            frame, self.next_seeds = self.batch.reset(self.next_seeds, options), None
+            frame, self.next_seed = self.batch.reset(self._next_seeds(), options), None
             return self._show(frame, rewards=False)
         worlds = mask.flatten().nonzero().flatten()
         result = self.observation_spec.zero().update(self.full_done_spec.zero())
