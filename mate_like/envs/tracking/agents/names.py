@@ -17,3 +17,4 @@ AGENTS = {
     for team in ("camera", "target")
 }
 AGENTS["target"]["waypoint"] = f"{__package__}.waypoint:WaypointTargetAgent"
+AGENTS["camera"]["expert"] = f"{__package__}.expert.camera:ExpertCameraAgent"
