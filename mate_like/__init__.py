@@ -9,6 +9,8 @@ from mate_like.registry import register_built_in
 from mate_like.version import __version__ as __version__
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__.remove("EvaluationCallback")  # `import *` must not need an extra
+# `import *` must not need an extra.
+__all__.remove("BenchMARLTask")
+__all__.remove("EvaluationCallback")
 
 register_built_in()

@@ -1,5 +1,6 @@
 from . import unity as unity
 from .adapters.agent_rows import AgentRows as AgentRows
+from .adapters.benchmarl import BenchMARLTask as BenchMARLTask
 from .adapters.evaluation import Evaluation as Evaluation
 from .adapters.ray import start_local_ray as start_local_ray
 from .adapters.sb3_callback import EvaluationCallback as EvaluationCallback
@@ -12,10 +13,12 @@ from .agents.groups import group_observe as group_observe
 from .agents.groups import group_reset as group_reset
 from .agents.groups import group_step as group_step
 from .agents.mixture import MixtureAgent as MixtureAgent
+from .agents.networks.team import TeamNetwork as TeamNetwork
 from .agents.policy import Policy as Policy
 from .agents.random import RandomAgent as RandomAgent
+from .agents.saved import load_agent as load_agent
+from .agents.saved import save_mixture as save_mixture
 from .agents.trained import PolicyAgent as PolicyAgent
-from .agents.trained import load_agent as load_agent
 from .core.errors import ActionError as ActionError
 from .core.errors import ConfigError as ConfigError
 from .core.errors import MateError as MateError
@@ -26,6 +29,7 @@ from .core.errors import ResetNeededError as ResetNeededError
 from .core.errors import RewardFunctionError as RewardFunctionError
 from .core.errors import RuleError as RuleError
 from .core.errors import SimulatorError as SimulatorError
+from .core.errors import TrainingError as TrainingError
 from .core.frame import Frame as Frame
 from .core.frame import TeamFrame as TeamFrame
 from .core.message import Message as Message
@@ -146,11 +150,19 @@ from .stack.reward_wrapper import RewardWrapper as RewardWrapper
 from .stack.turn import Turn as Turn
 from .stack.wrapper import Wrapper as Wrapper
 from .stack.wrapper import WrapperSpec as WrapperSpec
+from .training.api import train as train
+from .training.comparison import Comparison as Comparison
+from .training.comparison import compare as compare
+from .training.league import League as League
+from .training.league import league as league
+from .training.runs import Run as Run
 from .wrappers.channels import ExtraCommunicationDelays as ExtraCommunicationDelays
 from .wrappers.channels import MessageFilter as MessageFilter
 from .wrappers.channels import NoCommunication as NoCommunication
 from .wrappers.channels import RandomMessageDropout as RandomMessageDropout
 from .wrappers.channels import RestrictedCommunicationRange as RestrictedCommunicationRange
+from .wrappers.flat import DiscreteAction as DiscreteAction
+from .wrappers.flat import FlatObservation as FlatObservation
 from .wrappers.frame_skip import FrameSkip as FrameSkip
 from .wrappers.individual import RepeatedRewardIndividualDone as RepeatedRewardIndividualDone
 from .wrappers.racetrack.traces import RecordTraces as RecordTraces
@@ -176,6 +188,7 @@ from .wrappers.tracking.seats import MultiTarget as MultiTarget
 from .wrappers.tracking.seats import SingleCamera as SingleCamera
 from .wrappers.tracking.seats import SingleTarget as SingleTarget
 from .wrappers.tracking.views import EgocentricObservation as EgocentricObservation
+from .wrappers.tracking.views import ForecastObservation as ForecastObservation
 from .wrappers.tracking.views import ImageObservation as ImageObservation
 from .wrappers.tracking.views import RememberTargets as RememberTargets
 from .wrappers.tracking.visibility import EnhancedObservation as EnhancedObservation

@@ -18,6 +18,8 @@ from mate_like.envs.tracking.scenarios.schema import Scenario
 from mate_like.rpc.options import RemoteOptions
 from mate_like.unity.env import UnityEnv
 
+NEED_EXTRAS = {"BenchMARLTask": "benchmarl", "EvaluationCallback": "stable_baselines3"}
+
 
 def keys(*classes):
     return {key for each in classes for key in each.__annotations__}
@@ -71,13 +73,13 @@ def test_another_game_takes_its_own_keys():
 
 
 def test_the_factories_load_no_extra():
-    extras = {"torch", "stable_baselines3", "torchrl", "ray"}
-    code = f"import sys, mate_like.factories; assert not {extras} & sys.modules.keys()"
+    extras = {"torch", "stable_baselines3", "torchrl", "ray", "benchmarl", "matplotlib"}
+    code = f"import sys; from mate_like import *; assert not {extras} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def public_names():
-    yield from ((mate, name) for name in [*mate.__all__, "EvaluationCallback"])
+    yield from ((mate, name) for name in [*mate.__all__, *NEED_EXTRAS])
     yield from ((unity, name) for name in unity.__all__)
     for name, value in vars(testing).items():
         if not name.startswith("_") and getattr(value, "__module__", "") == testing.__name__:
@@ -88,8 +90,8 @@ def public_names():
     ("module", "name"), [pytest.param(*each, id=each[1]) for each in public_names()]
 )
 def test_a_public_name_documents_its_parameters(module, name):
-    if name == "EvaluationCallback":
-        pytest.importorskip("stable_baselines3")
+    if name in NEED_EXTRAS:
+        pytest.importorskip(NEED_EXTRAS[name])
     value = getattr(module, name)
     if not callable(value):
         return

@@ -72,9 +72,11 @@ class AgentRows(Controls, VectorWrapper):
         )
         return self._rows(observation), reward, terminated, truncated, self._info(info)
 
-    def exchange(self, contents: ArrayLike, team: str | None = None) -> tuple[Array, Array]:
+    def exchange(
+        self, contents: ArrayLike, team: str | None = None, reply: bool = False
+    ) -> tuple[Array, Array]:
         """Send each row's numbers to its team. Returns `(rows, sender, ...)`, and what arrived."""
-        return self.batch.exchange_rows(contents, team)
+        return self.batch.exchange_rows(contents, team, reply)
 
     def _joint(self, actions: ArrayLike) -> Array:
         shape = np.shape(actions)

@@ -53,12 +53,12 @@ class Batch:
                 "one agent (such as Racetrack-v0 with opponent=), parallel_env or make_torchrl."
             )
 
-    def exchange_rows(self, contents: Any, team: str | None) -> tuple[Array, Array]:
+    def exchange_rows(self, contents: Any, team: str | None, reply: bool) -> tuple[Array, Array]:
         """`exchange` for adapters that have a row for each agent of each world."""
         rows, shape = np.asarray(contents), (self.core.num_worlds, self.top.view.teams[0].rows)
         if rows.shape[:1] != (shape[0] * shape[1],):
             raise MessageError(f"Expected {shape[0] * shape[1]} rows, got {rows.shape}.")
-        inbox, arrived = self.top.exchange(rows.reshape(*shape, *rows.shape[1:]), team)
+        inbox, arrived = self.top.exchange(rows.reshape(*shape, *rows.shape[1:]), team, reply)
         return inbox.reshape(len(rows), *inbox.shape[2:]), arrived.reshape(len(rows), -1)
 
     # The worlds are one environment, which these show as many.
@@ -112,8 +112,12 @@ class Controls:
         """Switch to another scenario with the same spaces. A `reset` must follow."""
         self.batch.top.load_config(config, **overrides)
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[Any, Any]:
+    def exchange(
+        self, contents: Any, team: str | None = None, reply: bool = False
+    ) -> tuple[Any, Any]:
         """Send `(worlds, agents, ...)` numbers from each agent to its team, through the channel.
+
+        With `reply`, they travel in the second round of messages.
 
         Returns:
             `inbox`, as `(worlds, recipient, sender, ...)`, and the flags `arrived`.
@@ -121,7 +125,7 @@ class Controls:
         Raises:
             MessageError: The contents have another shape, or `team` is needed to choose one.
         """
-        return self.batch.top.exchange(contents, team)
+        return self.batch.top.exchange(contents, team, reply)
 
     def set_opponent(self, agent: Any) -> None:
         """Seat another opponent: an agent, its name or a file. New episodes meet it."""

@@ -151,7 +151,9 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
             return [rows[0], *outcome, infos]
         return [rows[0], *([column[frame.seat.item()]] for column in (*outcome, infos))]
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[ByAgent, ByAgent]:
+    def exchange(
+        self, contents: Any, team: str | None = None, reply: bool = False
+    ) -> tuple[ByAgent, ByAgent]:
         """Send numbers, by agent, to each one's team. A team that speaks needs all its agents.
 
         Returns:
@@ -172,7 +174,8 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
         inboxes: ByAgent = {}
         arrivals: ByAgent = {}
         for view, names in speaking:
-            inbox, arrived = self.batch.top.exchange([contents[name] for name in names], view.name)
+            said = [contents[name] for name in names]
+            inbox, arrived = self.batch.top.exchange(said, view.name, reply)
             inboxes.update(zip(names, inbox, strict=True))
             arrivals.update(zip(names, arrived, strict=True))
         return inboxes, arrivals
@@ -285,7 +288,9 @@ class AECAdapter(Controls, OrderEnforcingWrapper):  # type: ignore[misc]
     def max_cycles(self, steps: int) -> None:
         self.unwrapped.max_cycles = steps
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[ByAgent, ByAgent]:
+    def exchange(
+        self, contents: Any, team: str | None = None, reply: bool = False
+    ) -> tuple[ByAgent, ByAgent]:
         """As in `parallel_env`."""
-        results: tuple[ByAgent, ByAgent] = self.unwrapped.exchange(contents, team)
+        results: tuple[ByAgent, ByAgent] = self.unwrapped.exchange(contents, team, reply)
         return results

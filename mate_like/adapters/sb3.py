@@ -179,9 +179,11 @@ class SB3Adapter(Controls, VecEnv):
             "TimeLimit.truncated": not terminated,
         }
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+    def exchange(
+        self, contents: Any, team: str | None = None, reply: bool = False
+    ) -> tuple[Array, Array]:
         """Send each row's numbers to its team. Returns `(rows, sender, ...)`, and what arrived."""
-        return self.batch.exchange_rows(contents, team)
+        return self.batch.exchange_rows(contents, team, reply)
 
     def close(self) -> None:
         self.env.close()

@@ -76,15 +76,17 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         self.done_spec = dones
 
     def exchange(
-        self, contents: torch.Tensor | Array, team: str | None = None
+        self, contents: torch.Tensor | Array, team: str | None = None, reply: bool = False
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Send a `(worlds, agents, ...)` tensor through the channel. No gradient passes it.
+
+        With `reply`, it travels in the second round of messages.
 
         Returns:
             `inbox`, as `(worlds, recipient, sender, ...)`, and the flags `arrived`.
         """
         sent = torch.as_tensor(contents)
-        inbox, arrived = self.batch.top.exchange(sent.detach().cpu().numpy(), team)
+        inbox, arrived = self.batch.top.exchange(sent.detach().cpu().numpy(), team, reply)
         return torch.from_numpy(inbox).to(sent.device), torch.from_numpy(arrived).to(sent.device)
 
     def _set_seed(self, seed: int | None) -> None:

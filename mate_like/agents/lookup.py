@@ -8,7 +8,6 @@ from typing import Any
 from mate_like.agents.base import AgentBase
 from mate_like.agents.member import PolicyMember
 from mate_like.agents.policy import Policy
-from mate_like.agents.trained import load_agent
 from mate_like.core.errors import ConfigError, did_you_mean
 
 
@@ -29,6 +28,8 @@ def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: 
             )
         if arguments.keys() - {"seed"}:
             raise ConfigError(f"A saved agent takes only a seed, not {arguments}.")
+        from mate_like.agents.saved import load_agent  # only now, since pydantic loads slowly
+
         agent = load_agent(agent, **arguments)
     if isinstance(agent, type) and issubclass(agent, AgentBase | Policy):
         try:

@@ -43,6 +43,10 @@ class NetworkPolicy(Policy):
         agents = np.arange(self.keys.shape[1], dtype=np.uint64)
         self.keys[lineup.worlds] = lineup.seeds[:, None] + agents
 
+    def inputs(self, turn: Turn) -> Tree:
+        """What the network is given."""
+        return turn.observations
+
     def act(self, turn: Turn) -> Tree:
         shape, idle = (len(turn.worlds), turn.team.size), None if self.joint else turn.idle
         keys = None
@@ -60,7 +64,7 @@ class NetworkPolicy(Policy):
             keys = None if keys is None else keys[:, 0].copy()
             masks = None if masks is None else masks.reshape(len(masks), -1)
             return self.network(observations, self.space, keys, self.threads, memory, masks)
-        observations, memory = map_tree(rows, turn.observations), map_tree(rows, turn.memory)
+        observations, memory = map_tree(rows, self.inputs(turn)), map_tree(rows, turn.memory)
         keys, masks = (None if each is None else rows(each) for each in (keys, masks))
         chosen = self.network(observations, self.space, keys, self.threads, memory, masks)
         given = (shape[0] * shape[1] if idle is None else int(np.count_nonzero(~idle)),)

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any, Self, cast
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from mate_like.agents.behind import Behind
 from mate_like.agents.crew import Crew
@@ -16,13 +14,19 @@ from mate_like.agents.networks.base import Network
 from mate_like.agents.networks.lookup import as_network, training_env
 from mate_like.agents.networks.mlp import Mlp
 from mate_like.agents.networks.outside import chain_of
+from mate_like.agents.networks.team import TeamNetwork
 from mate_like.agents.policy import Policy
 from mate_like.agents.recipes import Carried, recipe_of, unwrap
+from mate_like.agents.talking import Asking, Broadcasting
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.core.spec import GameSpec
 from mate_like.games import GAMES, game_class
 from mate_like.stack.mail import Mailbox
 from mate_like.stack.view import TeamView, View
+
+if TYPE_CHECKING:
+    from mate_like.agents.networks.file import Description
 
 
 class PolicyAgent(Member):
@@ -32,8 +36,8 @@ class PolicyAgent(Member):
     wrappers and frame skip, and a model's normalisation and recurrent state.
 
     Args:
-        policy: A Stable-Baselines3 model, a `Policy`, a torch module, or a function from rows of
-            observations to rows of actions.
+        policy: A Stable-Baselines3 model, a `Policy`, a `TeamNetwork`, a torch module, or a
+            function from rows of observations to rows of actions.
         env: The environment that it was trained on; a model knows its own. Without one, the
             policy gets the game's own observations.
         deterministic: With False, a model samples.
@@ -98,7 +102,9 @@ class PolicyAgent(Member):
 
     def make_policy(self) -> Behind:
         policy = self.policy
-        if isinstance(policy, Network):
+        if isinstance(policy, TeamNetwork) and policy.talks:
+            policy = (Asking if policy.asks else Broadcasting)(policy, False, self.deterministic)
+        elif isinstance(policy, Network):
             policy = NetworkPolicy(policy, self.joint, self.deterministic)
         behind = Behind(policy, self.recipe, self.game_name, self.given_seed)
         behind.knows_rules = self.game_name is None or bool(self.config.get("rules"))
@@ -140,7 +146,13 @@ class PolicyAgent(Member):
         Raises:
             ConfigError: The network cannot be copied, or a wrapper's argument is not plain data.
         """
-        from mate_like.agents.networks.file import Description, write_policy
+        from mate_like.agents.networks.file import write_archive
+
+        write_archive(path, self.as_arrays())
+
+    def as_arrays(self) -> dict[str, Array]:
+        """The contents of its file."""
+        from mate_like.agents.networks.file import Description, policy_arrays
 
         if self.game_name in GAMES:  # such as a rule's arguments, which must be data to be loaded
             game_class(self.game_name).SIMULATOR.describe(self.config)
@@ -152,14 +164,17 @@ class PolicyAgent(Member):
             joint=self.joint,
             deterministic=self.deterministic,
         )
-        write_policy(path, description, cast(Mlp, self._network().frozen()))
+        return policy_arrays(description, cast(Mlp | TeamNetwork, self._network().frozen()))
 
     def load(self, path: str | os.PathLike[str]) -> Self:
         """Become the agent in a file that `save` wrote."""
         from mate_like.agents.networks.file import read_policy
 
-        description, self.policy = read_policy(path)
-        self.TEAM, self.joint = description.team, description.joint
+        return self.become(*read_policy(path))
+
+    def become(self, description: "Description", network: Network) -> Self:
+        """Take on what a file holds."""
+        self.policy, self.TEAM, self.joint = network, description.team, description.joint
         self.recipe = [Carried(*each) for each in description.recipe]
         self.game_name, self.config = description.game, description.config
         self.deterministic = description.deterministic
@@ -177,22 +192,3 @@ class PolicyAgent(Member):
         team = View.of(game).teams[game.team_index(self.TEAM)]
         size = max(team.size, self._team_size, self.index + 1)
         return game, replace(team, size=size, rows=size)
-
-
-def load_agent(path: str | os.PathLike[str], seed: int | None = None) -> PolicyAgent:
-    """The agent that `PolicyAgent.save` wrote. No code in the file is run, and none is imported.
-
-    Args:
-        path: The file.
-        seed: Combined with each episode's own seed.
-
-    Raises:
-        ConfigError: The file is damaged, or names a wrapper of yours that is not defined yet.
-    """
-    agent = PolicyAgent(np.copy, seed=seed).load(path)
-    if agent.game_name in GAMES and agent.TEAM is not None:  # a bad recipe should show now
-        try:
-            agent.check_fit(game_class(agent.game_name).SIMULATOR.describe(agent.config))
-        except ConfigError as error:
-            raise ConfigError(f"{path}: {error}") from None
-    return agent

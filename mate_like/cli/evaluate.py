@@ -13,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from mate_like.cli.flags import json_object, named, with_flags
 from mate_like.core.checks import check_writable, whole_number
 from mate_like.core.errors import ConfigError
 
@@ -27,7 +28,7 @@ _DEFAULTS = {
 }
 _NOT_REPEATED = (
     *("-agent", "-kwargs", "--options", "--config", "--track", "--demo-team", "--video"),
-    *("--reward-function", "--model-metadata", "--simulator"),
+    *("--reward-function", "--model-metadata", "--simulator", "--settings", "--opponent"),
     *("--enhanced-observation", "--shared-field-of-view", "--no-communication"),
 )
 
@@ -177,24 +178,6 @@ def refuse_repeats(arguments: list[str]) -> None:
             raise ConfigError(f"{name} is given more than once, and takes one value.")
 
 
-def with_flags(options: str, flags: dict[str, Any]) -> dict[str, Any]:
-    """The JSON of `--options`, and the flags that were given."""
-    merged = json_object("--options", options)
-    for name, value in flags.items():
-        if value is not None and merged.setdefault(name, value) != value:
-            raise ConfigError(f"--{name.replace('_', '-')} and --options both give {name}.")
-    return merged
-
-
-def json_object(option: str, text: str) -> dict[str, Any]:
-    from mate_like.core.config import parse_json
-
-    value = parse_json(text, option)
-    if not isinstance(value, dict):
-        raise ConfigError(f"{option} must be a JSON object, such as '{{\"seed\": 0}}'.")
-    return value
-
-
 def _as_json(result: "Evaluation") -> str:
     import numpy as np
 
@@ -228,6 +211,5 @@ def _as_table(result: "Evaluation", title: str) -> Table:
 def _rule(text: str) -> dict[str, Any]:
     from mate_like.envs.tracking.custom.naming import import_rule
 
-    name, brace, arguments = text.partition("{")
-    given = json_object("--rule", brace + arguments) if brace else {}
-    return {**given, "name": import_rule(name.strip())}
+    entry = named("--rule", text)
+    return {**entry, "name": import_rule(entry["name"])}

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
+from mate_like.cli.compare import compare
 from mate_like.cli.evaluate import evaluate, refuse_repeats, with_default_values
 from mate_like.cli.generate import generate
 from mate_like.cli.serve import serve
+from mate_like.cli.train import league, train
 from mate_like.cli.unity_player import unity_player
 from mate_like.core.errors import MateError
 
@@ -17,6 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(train)
+app.command()(league)
+app.command()(compare)
 app.command()(evaluate)
 app.command()(serve)
 app.command()(generate)

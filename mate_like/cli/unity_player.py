@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mate_like.cli.evaluate import with_flags
+from mate_like.cli.flags import with_flags
 
 
 def unity_player(

@@ -151,7 +151,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """The contents of a JSON file or, with any other suffix, a YAML file."""
-    parse = parse_json if path.suffix.lower() == ".json" else _parse_yaml
+    parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
     data = parse(read_bytes(path), str(path))
     if not isinstance(data, dict):
         found = "nothing" if data is None else _one_line(reprlib.repr(data))
@@ -185,7 +185,7 @@ def parse_json(text_or_bytes: str | bytes, source: str) -> Any:
     return plain(data, source)
 
 
-def _parse_yaml(text_or_bytes: bytes, source: str) -> Any:
+def parse_yaml(text_or_bytes: bytes, source: str) -> Any:
     try:
         data = yaml.load(text_or_bytes, _StrictLoader)
     except (RecursionError, _TooBigError):

@@ -62,6 +62,10 @@ class RewardFunctionError(MateError):
         self.file, self.line, self.params = file, line, params
 
 
+class TrainingError(MateError):
+    """Training could not go on. The last good policy is in the run's folder."""
+
+
 class MissingExtraError(MateError, ImportError):
     """An optional dependency is not installed."""
 

@@ -315,12 +315,16 @@ class Layer(metaclass=SeenThroughWrappers):
                 return take(world, name, index, responses)
         raise MessageError(f"Cannot read the messages of team '{name}': you do not play it.")
 
-    def exchange(self, contents: Any, team: str | None = None) -> tuple[Array, Array]:
+    def exchange(
+        self, contents: Any, team: str | None = None, reply: bool = False
+    ) -> tuple[Array, Array]:
         """Send one array from each of your agents to its team, through the channel wrappers.
 
         Args:
             contents: `(agents, ...)` numbers, with a world axis first in a batch.
             team: The team that speaks. It is needed only if you play several.
+            reply: Send it in the second round, as `Policy.reply` does. The rounds keep their
+                delayed messages apart, and each may have its own shape.
 
         Returns:
             `inbox`, as `(recipient, sender, ...)` with zeros where nothing arrived, and `arrived`,
@@ -340,8 +344,8 @@ class Layer(metaclass=SeenThroughWrappers):
         radio = core.radio_of(teams[0])
         radio.post, worlds = self.post, all_worlds(self)
         contents = as_array(contents) if core.batched else np.asarray(as_array(contents))[None]
-        radio.broadcast(worlds, contents, silent=None)
-        inbox, arrived = radio.inbox(radio.receive(worlds, None, False), len(worlds))
+        radio.broadcast(worlds, contents, silent=None, is_response=reply)
+        inbox, arrived = radio.inbox(radio.receive(worlds, None, reply), len(worlds))
         return (inbox, arrived) if core.batched else (inbox[0], arrived[0])
 
     def seated(self, world: int) -> int:

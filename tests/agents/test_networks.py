@@ -22,7 +22,7 @@ from stable_baselines3.common import vec_env
 from torch import nn
 
 import mate_like as mate
-from mate_like.agents.networks.file import Description, read_policy, write_policy
+from mate_like.agents.networks.file import Description, policy_arrays, read_policy, write_archive
 from mate_like.agents.networks.lookup import as_network, training_env
 from mate_like.agents.networks.outside import chain_of
 from mate_like.core.arrays import map_tree
@@ -99,7 +99,7 @@ def contents(path):
 
 
 def with_copies(live, path):
-    write_policy(path, DESCRIPTION, live.frozen())
+    write_archive(path, policy_arrays(DESCRIPTION, live.frozen()))
     description, saved = read_policy(path)
     assert description == DESCRIPTION
     return [live, pickle.loads(pickle.dumps(live.frozen())), saved]
@@ -385,7 +385,7 @@ def test_version_1_files_choose_as_in_the_first_release(team, checksum, tmp_path
     rows, space = rows_of(spaces.Box(-1, 1, (mlp.inputs,)), 0), spaces.Discrete(mlp.outputs)
     actions = [mlp(rows, space, keys, 1, {}, None) for keys in (None, keys_for(0))]
     assert zlib.crc32(np.int64(actions).tobytes()) == checksum
-    write_policy(tmp_path / "again", description, mlp)
+    write_archive(tmp_path / "again", policy_arrays(description, mlp))
     np.testing.assert_equal(contents(tmp_path / "again"), contents(path))
 
 
@@ -408,7 +408,9 @@ def test_version_1_files_choose_as_in_the_first_release(team, checksum, tmp_path
 )
 def test_a_damaged_version_2_file_is_refused(damage, tmp_path):
     path = tmp_path / "agent.npz"
-    write_policy(path, DESCRIPTION, as_network(build(RecurrentPPO, vec(BOXES))).frozen())
+    write_archive(
+        path, policy_arrays(DESCRIPTION, as_network(build(RecurrentPPO, vec(BOXES))).frozen())
+    )
     header, arrays = contents(path)
     if isinstance(damage, str):
         arrays[damage] = arrays[damage][0]

@@ -1,10 +1,11 @@
 """A policy in one file: a NumPy archive of arrays, one of which holds JSON. Nothing is pickled."""
 
+import contextlib
 import io
 import os
-import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,13 +14,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mate_like.agents.networks.inputs import Part
 from mate_like.agents.networks.mlp import Affine, Mlp, Spread
+from mate_like.agents.networks.team import TeamNetwork
 from mate_like.core.arrays import Array
 from mate_like.core.config import read_array, read_bytes
 from mate_like.core.errors import ConfigError
+from mate_like.core.files import replacing
 
 FORMAT_VERSIONS = 1, 2
 MAX_BYTES = 256 * 2**20
 MAX_JSON_BYTES = 16 * 2**20
+MAX_ARRAYS = 4096
 
 
 class Description(BaseModel):
@@ -34,7 +38,7 @@ class Description(BaseModel):
 
 
 class _Extras(BaseModel):
-    """What version 2 adds. All but `lstm_layers` are the fields of `Mlp` with these names."""
+    """What version 2 adds. Most are the fields of `Mlp` with these names."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -45,9 +49,11 @@ class _Extras(BaseModel):
     clipped: bool = True
     exploration_rate: Annotated[float, Field(ge=0, le=1)] | None = None
     uses_masks: bool = False
+    # How many layers each stage of a `TeamNetwork` has. The file's own layers are its head.
+    stages: dict[str, Annotated[int, Field(ge=1, le=64)]] = {}
 
 
-_COPIED = [name for name in _Extras.model_fields if name != "lstm_layers"]
+_COPIED = [name for name in _Extras.model_fields if name not in ("lstm_layers", "stages")]
 
 
 class _Header(Description):
@@ -58,33 +64,36 @@ class _Header(Description):
     network: _Extras = _Extras()
 
 
-def write_policy(path: str | os.PathLike[str], description: Description, mlp: Mlp) -> None:
-    """Write one file at exactly `path`, in the oldest version that can hold `mlp`."""
-    text = _header_text(description, mlp)
-    arrays: dict[str, Any] = {"json": np.frombuffer(text.encode(), np.uint8)}
-    layers = {
-        "": list(zip(mlp.weights, mlp.biases, strict=True)),
-        "lstm_": mlp.lstm,
-        "spread_": [mlp.spread_layer] if mlp.spread_layer else [],
-    }
+def policy_arrays(description: Description, network: Mlp | TeamNetwork) -> dict[str, Array]:
+    """A file's contents, in the oldest version that can hold `network`."""
+    stages = dict(network.stages) if isinstance(network, TeamNetwork) else {"head": network}
+    mlp = stages.pop("head")
+    text = _header_text(description, mlp, {name: len(s.weights) for name, s in stages.items()})
+    arrays = {"json": np.frombuffer(text.encode(), np.uint8)}
+    layers = {"lstm_": mlp.lstm, "spread_": [mlp.spread_layer] if mlp.spread_layer else []}
+    for prefix, stage in [("", mlp), *((f"{name}_", each) for name, each in stages.items())]:
+        layers[prefix] = list(zip(stage.weights, stage.biases, strict=True))
     for prefix, pairs in layers.items():
         for depth, pair in enumerate(pairs):
             arrays[f"{prefix}weights_{depth}"], arrays[f"{prefix}bias_{depth}"] = pair
-    for name in ("log_std", "normalization"):
-        if getattr(mlp, name) is not None:
-            arrays[name] = getattr(mlp, name)
-    if sum(each.nbytes for each in arrays.values()) > MAX_BYTES:
-        raise ConfigError(f"This policy cannot be saved: the limit is {MAX_BYTES:,} bytes.")
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # an old file stays until then
-        np.savez_compressed(Path(folder, "draft.npz"), **arrays)
-        Path(folder, "draft.npz").replace(path)
+    others = {"log_std": mlp.log_std, "normalization": stages.get("encoder", mlp).normalization}
+    return arrays | {name: values for name, values in others.items() if values is not None}
 
 
-def _header_text(description: Description, mlp: Mlp) -> str:
+def write_archive(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+    """Write one file at exactly `path`."""
+    if sum(each.nbytes for each in arrays.values()) > MAX_BYTES or len(arrays) > MAX_ARRAYS:
+        raise ConfigError(
+            f"This policy cannot be saved: the limit is {MAX_BYTES:,} bytes in {MAX_ARRAYS} arrays."
+        )
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
+def _header_text(description: Description, mlp: Mlp, stages: dict[str, int]) -> str:
     try:
-        extras = _Extras(lstm_layers=len(mlp.lstm), **{key: getattr(mlp, key) for key in _COPIED})
+        copied = {key: getattr(mlp, key) for key in _COPIED}
+        extras = _Extras(lstm_layers=len(mlp.lstm), stages=stages, **copied)
         version = 1 if extras == _Extras() else 2
         fields = {"version": version, "activations": mlp.activations, "squashed": mlp.squashed}
         header = _Header.model_validate({**dict(description), **fields, "network": extras})
@@ -93,41 +102,68 @@ def _header_text(description: Description, mlp: Mlp) -> str:
     return header.model_dump_json(exclude={"network"} if version == 1 else None)
 
 
-def read_policy(path: str | os.PathLike[str]) -> tuple[Description, Mlp]:
-    """What `write_policy` wrote. Raises `ConfigError` for anything else."""
+def read_policy(path: str | os.PathLike[str]) -> tuple[Description, Mlp | TeamNetwork]:
+    """What `PolicyAgent.save` wrote. Raises `ConfigError` for anything else."""
+    with opened(path) as arrays:
+        return policy_from(arrays)
+
+
+@contextlib.contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Array]]:
+    """A file's arrays. Any fault that is found in them becomes a `ConfigError`."""
     content = read_bytes(Path(path), MAX_BYTES)
     try:
-        arrays = _read_archive(content)
-        if "json" not in arrays:
-            raise ValueError("PolicyAgent.save did not write it")
-        text = arrays.pop("json").tobytes()
-        if len(text) > MAX_JSON_BYTES:
-            raise ValueError(f"its description is over the limit of {MAX_JSON_BYTES:,} bytes")
-        if (version := _Versioned.model_validate_json(text).version) not in FORMAT_VERSIONS:
-            raise ValueError(f"it has format {version}, and this release reads 1 and 2")
-        header = _Header.model_validate_json(text)
-        return Description.model_validate(dict(header)), _build(header, arrays)
+        yield _read_archive(content)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
     except _DAMAGE as error:
         raise ConfigError(f"{path}: not a saved agent, or damaged: {_briefly(error)}.") from None
 
 
-def _build(header: _Header, arrays: dict[str, Array]) -> Mlp:
-    def layer(prefix: str, depth: int) -> Affine:
-        return arrays[f"{prefix}weights_{depth}"], arrays[f"{prefix}bias_{depth}"]
+def description_text(arrays: Mapping[str, Array]) -> bytes:
+    """The JSON among a file's arrays."""
+    if "json" not in arrays:
+        raise ValueError("PolicyAgent.save did not write it")
+    if arrays["json"].nbytes > MAX_JSON_BYTES:
+        raise ValueError(f"its description is over the limit of {MAX_JSON_BYTES:,} bytes")
+    return arrays["json"].tobytes()
+
+
+def policy_from(arrays: Mapping[str, Array]) -> tuple[Description, Mlp | TeamNetwork]:
+    """The reverse of `policy_arrays`."""
+    text = description_text(arrays)
+    if (version := _Versioned.model_validate_json(text).version) not in FORMAT_VERSIONS:
+        raise ValueError(f"it has format {version}, and this release reads 1 and 2")
+    header = _Header.model_validate_json(text)
+    weights = {name: values for name, values in arrays.items() if name != "json"}
+    return Description.model_validate(dict(header)), _build(header, weights)
+
+
+def _build(header: _Header, arrays: dict[str, Array]) -> Mlp | TeamNetwork:
+    def layers(prefix: str, count: int) -> list[Affine]:
+        return [(arrays[f"{prefix}weights_{i}"], arrays[f"{prefix}bias_{i}"]) for i in range(count)]
 
     if not all(each.dtype == np.float32 and np.isfinite(each).all() for each in arrays.values()):
         raise ValueError("its weights are not all finite float32")
-    extras = header.network
-    layers = [layer("", depth) for depth in range(len(header.activations))]
+    extras, own = header.network, layers("", len(header.activations))
+    if extras.stages:
+        stages = {name: layers(f"{name}_", count) for name, count in extras.stages.items()}
+        return TeamNetwork(
+            {**stages, "head": own},
+            arrays.get("normalization"),
+            arrays.get("log_std"),
+            header.activations[-1:] == ["tanh"],
+            extras.uses_masks,
+        )
     return Mlp(
-        [weights for weights, _ in layers],
-        [bias for _, bias in layers],
+        [weights for weights, _ in own],
+        [bias for _, bias in own],
         list(header.activations),
         arrays.get("log_std"),
         header.squashed,
         arrays.get("normalization"),
-        lstm=[layer("lstm_", depth) for depth in range(extras.lstm_layers)],
-        spread_layer=layer("spread_", 0) if extras.spread else None,
+        lstm=layers("lstm_", extras.lstm_layers),
+        spread_layer=layers("spread_", 1)[0] if extras.spread else None,
         **{key: getattr(extras, key) for key in _COPIED},
     )
 
@@ -148,7 +184,7 @@ def _read_archive(content: bytes) -> dict[str, Array]:
         entries = archive.infolist()
         if any(entry.filename == "policy.pth" for entry in entries):
             raise ValueError("it is Stable-Baselines3's own; use PolicyAgent(model, env).save")
-        if sum(entry.file_size for entry in entries) > MAX_BYTES or len(entries) > 200:
+        if sum(entry.file_size for entry in entries) > MAX_BYTES or len(entries) > MAX_ARRAYS:
             raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
         return {
             e.filename.removesuffix(".npy"): read_array(archive.open(e).read(e.file_size + 1))

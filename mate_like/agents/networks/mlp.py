@@ -216,8 +216,8 @@ class Mlp(Network):
             hidden, cell = memory["hidden"][:, depth], memory["cell"][:, depth]
             gates = layer.unpadded(np.hstack([values, hidden]), threads)
             admit, keep, candidate, show = np.split(gates, 4, axis=1)
-            cell[:] = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(candidate)
-            hidden[:] = values = _sigmoid(show) * np.tanh(cell)
+            cell[:] = sigmoid(keep) * cell + sigmoid(admit) * np.tanh(candidate)
+            hidden[:] = values = sigmoid(show) * np.tanh(cell)
         return values
 
     def _std(self, latent: Array, threads: int | None) -> Array | None:
@@ -230,5 +230,5 @@ class Mlp(Network):
         return np.asarray(std[:, : self.outputs])
 
 
-def _sigmoid(values: Array) -> Array:
+def sigmoid(values: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * values))  # unlike exp, it cannot overflow

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
-from mate_like.envs.tracking.observations import egocentric
+from mate_like.envs.tracking.observations import egocentric, forecast
 from mate_like.envs.tracking.observations.layout import observation_layout
 from mate_like.envs.tracking.observations.raster import draw_views
 from mate_like.envs.tracking.observations.reading import SIZES
@@ -88,6 +88,36 @@ class EgocentricObservation(_Summary):
         turn.split(egocentric.KERNELS[name], self.sizes, observations, out.view(view), out)
         extra = observations[..., self.own_sizes[name] :]  # what rules append
         return np.concatenate([out, extra], axis=-1) if extra.shape[-1] else out
+
+
+class ForecastObservation(EgocentricObservation):
+    """A camera's egocentric view, and where it can expect the targets that it has seen.
+
+    It takes targets to walk from warehouse to warehouse, and rules out places that it finds empty.
+
+    Args:
+        env: The environment to wrap, with a seat for cameras.
+        team: Only the cameras can forecast.
+    """
+
+    TEAM = "camera"
+    needs = (GAME_FORM,)
+    pure, whole_batch = False, True
+
+    def prepare(self, team: TeamView) -> None:
+        super().prepare(team)
+        self.memory = {"routes": np.zeros(counts_of(self.core.game)[1], forecast.ROUTE)}
+        self.width += forecast.OUTLOOK.itemsize // 4
+
+    def observation(self, turn: Turn) -> Array:
+        observations = turn.observations
+        worlds, agents = observations.shape[:2]
+        holding = np.zeros(worlds, bool) if turn.resting is None else turn.resting
+        out = np.empty((worlds, agents, forecast.OUTLOOK.itemsize // 4), np.float32)
+        sectors = np.empty((worlds, turn.team.size), forecast.SECTOR)
+        known = self.sizes, observations, holding, turn.memory["routes"]
+        turn.split(forecast.foresee, *known, sectors, out.view(forecast.OUTLOOK), out)
+        return np.concatenate([out, super().observation(turn)], axis=-1)
 
 
 class ImageObservation(_Summary):

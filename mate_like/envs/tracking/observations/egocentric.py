@@ -57,7 +57,7 @@ def _exact(value: float) -> float:
 
 
 @inline
-def _tally(grid: Array, across: float, along: float, circular: bool, amount: float = 1.0) -> None:
+def tally(grid: Array, across: float, along: float, circular: bool, amount: float = 1.0) -> None:
     """Share one entity among the four cells nearest to a point of the unit square."""
     rows, columns = grid.shape
     if not (0 <= across <= 1 and along >= 0):
@@ -109,14 +109,14 @@ def _view_of_camera(me: Record, observation: Array, view: Record) -> None:
             x, y = offset(target, camera)
             turn, distance = bearing(x * cosine + y * sine, y * cosine - x * sine), length(x, y)
             if abs(turn) > angle / 2 + 1e-3 or distance > reach + 1e-2 or target[at.FLAG] < 1:
-                _tally(
+                tally(
                     view.around, turn / 360 + 0.5, distance / farthest, True, target[at.FLAG] * 1.0
                 )
                 continue
             across = clip(turn / angle + 0.5, 0.0, 1.0)
-            _tally(view.in_view, across, distance / reach, False)
+            tally(view.in_view, across, distance / reach, False)
             if _teammate_covers(me, observation, target):
-                _tally(view.also_in_view, across, distance / reach, False)
+                tally(view.also_in_view, across, distance / reach, False)
             view.count += 1
             view.mean_bearing += _exact(2 * turn / angle)
             view.mean_range += _exact(distance / reach)
@@ -190,7 +190,7 @@ def _view_of_target(me: Record, observation: Array, view: Record) -> None:
             distance, reach = max(length(x, y), 1.0), sight_range(camera)
             facing_x, facing_y = camera[at.SIGHT_X] / reach, camera[at.SIGHT_Y] / reach
             directly = clip(0.5 - (x * facing_x + y * facing_y) / distance / 2, 0.0, 1.0)
-            _tally(view.cameras, bearing(x, y) / 360 + 0.5, directly, True)
+            tally(view.cameras, bearing(x, y) / 360 + 0.5, directly, True)
             _shorten_rays(view.free, _RAYS_8, x / stride, y / stride, camera[at.RADIUS] / stride)
             view.is_watched = view.is_watched > 0 or _covers(camera, target)
             if distance < nearest:
@@ -202,7 +202,7 @@ def _view_of_target(me: Record, observation: Array, view: Record) -> None:
         teammate = target_block(me, observation, False, index)
         if teammate[at.FLAG] and index != observation[at.INDEX]:
             x, y = offset(teammate, target)
-            _tally(view.teammates, bearing(x, y) / 360 + 0.5, length(x, y) / sight, True)
+            tally(view.teammates, bearing(x, y) / 360 + 0.5, length(x, y) / sight, True)
 
 
 def _kernel_for(view_of: Record) -> Record:

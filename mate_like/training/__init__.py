@@ -1,0 +1,1 @@
+"""Learners, runs and populations. They stand on the public names alone."""

@@ -1,0 +1,1 @@
+"""One algorithm in each file. Copy one, change it, and give its class to `mate.train`."""

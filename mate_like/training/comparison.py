@@ -1,0 +1,220 @@
+"""Runs and agents side by side, on the same episodes."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mate_like as mate
+from mate_like import ConfigError
+from mate_like.core.checks import one_of
+from mate_like.core.errors import import_extra
+from mate_like.core.files import replacing
+from mate_like.training import naming
+from mate_like.training.runs import POLICY, SETTINGS, Run, match_for
+
+UNSEEN = 10**6  # a seed. Training draws its episodes in another way than `evaluate` does
+_NOT_OF_A_GROUP = "seed", "threads", "device", "precision"
+_HEADLINES = {"camera": "coverage_rate", "target": "normalized_target_return"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` has found.
+
+    Attributes:
+        results: For each entry by name, an evaluation for each of its seeds.
+        runs: For the entries that were runs, those runs.
+        team: The team that they all played for.
+        metric: The result that the table begins with, and that the plot shows.
+    """
+
+    results: dict[str, list[mate.Evaluation]]
+    runs: dict[str, list[Run]]
+    team: str
+    metric: str
+
+    def figure(self, name: str, metric: str | None = None) -> tuple[float, float]:
+        """An entry's mean, and half of its 95% interval: over seeds or, for one, over episodes."""
+        metric, seeds = metric or self.metric, self.results[one_of("entry", name, self.results)]
+        over = seeds[0]
+        if len(seeds) > 1:
+            over = mate.Evaluation({metric: np.array([each.mean(metric) for each in seeds])})
+        return over.mean(metric), over.interval(metric)
+
+    @property
+    def columns(self) -> list[str]:
+        """The results in its table: `metric`, and the team's return."""
+        return list(dict.fromkeys([self.metric, f"{self.team}_return"]))
+
+    def cell(self, name: str, metric: str | None = None) -> str:
+        """`figure`, as text."""
+        mean, interval = self.figure(name, metric)
+        decimals = 3 if abs(mean) < 10 else 0
+        return f"{mean:,.{decimals}f}" + (f" ± {interval:,.{decimals}f}" if interval >= 0 else "")
+
+    def __str__(self) -> str:
+        width = max(map(len, self.results))
+        return "\n".join(f"{name:{width}}  {self.cell(name)}" for name in self.results)
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw `metric` and the training curves, as a `.png`, `.svg` or `.pdf` file."""
+        path = check_plot_path(path)
+        from mate_like.training.plots import comparison_figure
+
+        tables = {name: [run.curves for run in runs] for name, runs in self.runs.items()}
+        is_logged = all(self.metric in each for group in tables.values() for each in group)
+        column, curves = self.metric if is_logged else "reward", defaultdict(list)
+        for name, group in tables.items():
+            for table in (each for each in group if column in each):
+                known = np.isfinite(table[column])
+                curves[name].append((table["seconds"][known], table[column][known]))
+        results = {name: self.figure(name) for name in self.results}
+        with replacing(path) as draft:
+            comparison_figure(self.metric, results, column, curves).savefig(draft)
+
+
+def check_plot_path(path: str | os.PathLike[str]) -> Path:
+    """Raise unless `Comparison.plot` could write it."""
+    import_extra("matplotlib", "train")
+    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf") or Path(path).is_dir():
+        raise ConfigError(f"{path}: a plot's name must end in .png, .svg or .pdf.")
+    return Path(path)
+
+
+def compare(
+    entries: Sequence[Any],
+    id: str | None = None,
+    *,
+    team: str | None = None,
+    episodes: int = 256,
+    seed: int = UNSEEN,
+    metric: str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Let runs and agents play the same episodes in one seat.
+
+    Runs whose settings differ only in the seed make one entry.
+
+    Args:
+        entries: Runs, their folders, folders of such folders, agents, their files or their names.
+        id: The environment. By default it is the one that the runs trained in, with their options.
+        team: The team that they play for; by default that of the runs or agents, or the first.
+        episodes: How many each one plays.
+        seed: Decides the episodes.
+        metric: The result to show first. By default it is the coverage rate for cameras, the
+            normalised return for targets, and otherwise the team's return.
+        options: `opponent`, and those of `evaluate`. They take the place of the runs' own.
+
+    Returns:
+        The results, which can be printed and plotted.
+
+    Raises:
+        ConfigError: An entry is unknown or does not fit, or the runs trained in different games
+            and no option says which to play.
+    """
+    if isinstance(entries, str | os.PathLike | Run) or not entries:
+        raise ConfigError("compare needs a list of one or more runs or agents.")
+    found = [each for entry in entries for each in _expanded(entry)]
+    runs = list({each.folder.resolve(): each for each in found if isinstance(each, Run)}.values())
+    agents = [each for each in found if not isinstance(each, Run)]
+    changes = naming.gather(None, {"id": id, **options})
+    team, match = _arena(runs, agents, team, changes)
+    groups = _grouped(runs)
+    players = {name: [run.folder / POLICY for run in group] for name, group in groups.items()}
+    for agent in agents:
+        name = str(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+        players[_unused(name, players)] = [agent]
+
+    def play(agent: Any, count: int) -> mate.Evaluation:
+        match["agents"][team] = agent
+        return mate.evaluate(**match, episodes=count, seed=seed)
+
+    for agent, *_ in players.values():  # one that does not fit should show before the long wait
+        known = play(agent, 1).episodes
+    headline = _HEADLINES.get(team, "")
+    metric = metric or (headline if headline in known else f"{team}_return")
+    one_of("metric", metric, [name for name, values in known.items() if values.ndim == 1])
+    results = {name: [play(each, episodes) for each in group] for name, group in players.items()}
+    return Comparison(results, groups, team, metric)
+
+
+def _expanded(entry: Any) -> Iterable[Any]:
+    if not (isinstance(entry, str | os.PathLike) and Path(entry).is_dir()):
+        return [entry]
+    if (Path(entry) / SETTINGS).exists():
+        return [Run(entry)]
+    inside = sorted(Path(entry).glob(f"*/{SETTINGS}"))
+    if not inside:
+        raise ConfigError(f"{entry} is no run, and has none directly inside it.")
+    return [Run(path.parent) for path in inside]
+
+
+def _arena(
+    runs: list[Run], agents: list[Any], team: str | None, changes: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """The team, and the arguments of `evaluate`."""
+    files = (
+        each for each in agents if isinstance(each, str | os.PathLike) and os.path.isfile(each)
+    )
+    claimed = [getattr(each, "TEAM", None) for each in [*agents, *map(mate.load_agent, files)]]
+    teams = sorted({str(t) for t in [team, *claimed, *(r.settings["team"] for r in runs)] if t})
+    if len(teams) > 1:
+        raise ConfigError(f"These are for different teams: {' and '.join(teams)}.")
+    if not runs:
+        return _arena_of_agents(next(iter(teams), None), changes)
+    matches = [run.match(**changes) for run in runs]
+    games = [
+        naming.as_data({**each, "agents": each["agents"] | {teams[0]: None}}) for each in matches
+    ]
+    for run, game in zip(runs, games, strict=True):
+        for key in (key for key in game | games[0] if game.get(key) != games[0].get(key)):
+            raise ConfigError(
+                f"{runs[0].folder} and {run.folder} trained in different games. Give the "
+                f"{'opponent' if key == 'agents' else key} that all should play with."
+            )
+    return teams[0], matches[0]
+
+
+def _arena_of_agents(team: str | None, changes: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    given = {"id": "MATE-4v8-9-v0", **changes}
+    with mate.make(**naming.from_data(given | {"opponent": None, "wrappers": []})) as env:
+        teams = [str(each.name) for each in env.game.teams]
+        first: str = next(each.name for each in env.view.teams if each.size)
+        game = {"name": env.game.name, "teams": teams, "seat": env.view.seat}
+    team, status = team or first, {"game": game, "options": []}
+    return team, match_for({"id": given["id"], "team": team}, status, None, given)
+
+
+def _grouped(runs: list[Run]) -> dict[str, list[Run]]:
+    """Each group is named by its algorithm, and by what sets it apart from others with that."""
+    groups: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        alike = {key: value for key, value in run.settings.items() if key not in _NOT_OF_A_GROUP}
+        is_known = naming.NOT_DATA not in json.dumps(alike)
+        groups[json.dumps(alike, sort_keys=True) if is_known else str(run.folder)].append(run)
+    named: dict[str, list[Run]] = {}
+    for group in groups.values():
+        own = group[0].settings
+        kin = [run.settings for run in runs if run.settings["algorithm"] == own["algorithm"]]
+        keys = [key for key in own if any(other.get(key) != own[key] for other in kin)]
+        marks = [_mark(key, own[key]) for key in keys if key not in _NOT_OF_A_GROUP]
+        name = " ".join([str(own["algorithm"]), *filter(None, marks)])
+        named[_unused(name if len(name) <= 48 else str(group[0].folder), named)] = group
+    return named
+
+
+def _mark(key: str, value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return key if value else ""
+    return f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+
+
+def _unused(name: str, taken: Mapping[str, Any]) -> str:
+    names = [name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))]
+    return next(each for each in names if each not in taken)
