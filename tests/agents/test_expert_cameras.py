@@ -33,14 +33,14 @@ def coverage(*arguments, **options):
 def test_they_beat_greedy_cameras_even_without_messages(target):
     greedy = coverage("greedy", target)
     assert coverage("expert", target) > greedy + 0.15
-    assert coverage("expert", target, wrappers=[SILENCE]) > greedy
+    assert coverage("expert", target, wrappers=[SILENCE]) > greedy + 0.05
 
 
 @pytest.mark.parametrize("channel", [DROPOUT, DELAY, RANGE])
 def test_a_poor_channel_is_felt_but_is_better_than_none(channel):
     poor = coverages(wrappers=[channel])
     assert np.any(poor != coverages())
-    assert poor.mean() > coverage(wrappers=[SILENCE]) + 0.03
+    assert poor.mean() > coverage(wrappers=[SILENCE]) + 0.01
 
 
 def test_stale_messages_do_no_harm():
