@@ -15,7 +15,7 @@ _TRACKING: dict[str, dict[str, Any]] = {
     # Each camera is paid for the targets that it alone sees.
     "camera": {"reward": {"unique_coverage": 1.0}, "levels": 5, "gamma": 0.9, "trace_decay": 0.8},
     # Each target is paid for progress and fined when seen. With less pay it hides for ever.
-    "target": {"reward": {"goal_progress": 0.3, "lost_bounty": -0.5}, "levels": 3, "gamma": 0.96},
+    "target": {"reward": {"goal_progress": 0.4, "lost_bounty": -0.5}, "levels": 3, "gamma": 0.96},
 }
 _INPUTS = {"camera": "forecast", "target": "egocentric"}
 

@@ -22,7 +22,7 @@ class I2CSettings(PPOSettings):
     """What I2C adds."""
 
     message_size: Width = 32
-    caution: Positive = 2.0  # a request that is missed costs this many needless ones
+    caution: Positive = 1.2  # a request that is missed costs this many needless ones
     temperature: Positive = 0.1
     advice_weight: Weight = 0.01  # draws the policy to the softmax of the joint Q function
 

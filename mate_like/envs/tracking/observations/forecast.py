@@ -12,7 +12,12 @@ from mate_like.envs.tracking.observations.reading import (
     target_block,
 )
 from mate_like.envs.tracking.observations.recall import SEEN
-from mate_like.envs.tracking.records import NUM_WAREHOUSES, WAREHOUSE_RADIUS, WAREHOUSES
+from mate_like.envs.tracking.records import (
+    NUM_WAREHOUSES,
+    TERRAIN_SIZE,
+    WAREHOUSE_RADIUS,
+    WAREHOUSES,
+)
 from mate_like.kernels.geometry import bearing, clip, direction, length
 from mate_like.kernels.jit import Record, inline, kernel, record
 
@@ -21,6 +26,7 @@ OUTLOOK = record(
     unwatched=("f4", (14, 4)),  # where the others will soon be, outside teammates' sectors
     watched=("f4", (8, 2)),  # and inside them
     drift=("f4", 2),  # of the targets in its own sector: to the left, and away
+    pose=("f4", 4),  # its place and heading on the terrain, which make its messages mean something
 )
 # A target walks to `goal`, and then to one of the other warehouses, by `chances`.
 ROUTE = record(
@@ -145,6 +151,9 @@ def _foresee(
     """`is_new` is False if this observation has been taken into account already."""
     camera, known = own_state(observation), 1
     _note_sector(camera, sectors[0])
+    own = sectors[0]
+    outlook.pose[0], outlook.pose[1] = own.x / TERRAIN_SIZE, own.y / TERRAIN_SIZE
+    outlook.pose[2], outlook.pose[3] = own.ahead_x, own.ahead_y
     for index in range(me.num_cameras):
         teammate = camera_block(me, observation, True, index)
         if teammate[at.FLAG] > SEEN and index != observation[at.INDEX] and known < len(sectors):
@@ -179,8 +188,8 @@ def foresee(
         for agent in range(rows.shape[1]):
             values, outlook = out[world, agent], outlooks[world, agent, 0]
             values[:] = 0
-            own = rows[world, agent], routes[world, agent], sectors[world]
-            _foresee(sizes[0], own[0], own[1], own[2], outlook, not holding[world])
+            seen, known = rows[world, agent], routes[world, agent]
+            _foresee(sizes[0], seen, known, sectors[world], outlook, not holding[world])
             for place in range(len(values)):
                 value = values[place]  # NaN, if a wrapper has zeroed the agent's own state
                 values[place] = clip(value, -LIMIT, LIMIT) if value == value else 0.0
