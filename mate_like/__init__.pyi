@@ -51,6 +51,7 @@ from .envs.racetrack.records import RacerStatus as RacerStatus
 from .envs.tracking.agents.base import CameraAgentBase as CameraAgentBase
 from .envs.tracking.agents.base import TargetAgentBase as TargetAgentBase
 from .envs.tracking.agents.expert.camera import ExpertCameraAgent as ExpertCameraAgent
+from .envs.tracking.agents.expert.target import ExpertTargetAgent as ExpertTargetAgent
 from .envs.tracking.agents.greedy_camera import GreedyCameraAgent as GreedyCameraAgent
 from .envs.tracking.agents.greedy_target import GreedyTargetAgent as GreedyTargetAgent
 from .envs.tracking.agents.heuristic_camera import HeuristicCameraAgent as HeuristicCameraAgent

@@ -43,7 +43,9 @@ def by_name(name, reward, infos):
 
 def tracking_case(rng):
     def camera():
-        return rng.choice(["greedy", "heuristic", "mixture", "random", "naive", "learned"])
+        return rng.choice(
+            ["greedy", "heuristic", "mixture", "random", "naive", "learned", "expert"]
+        )
 
     def target():
         names = ["greedy", "greedy", "heuristic", "mixture", "naive", "learned", "waypoint"]
@@ -68,7 +70,7 @@ def tracking_case(rng):
         Spec(mate.HierarchicalCamera, rng.random() < 0.5, rng.randint(1, 2)),
         mate.RelativeCoordinates,
         mate.RescaledObservation,
-        mate.RescaledAction,
+        rng.choice([mate.RescaledAction, mate.DiscreteAction]),
         mate.RepeatedRewardIndividualDone,
         Spec(mate.AuxiliaryCameraRewards, {"soft_coverage_score": 1, "coverage_rate": 2}, "max"),
         Spec(
@@ -77,7 +79,10 @@ def tracking_case(rng):
         Spec(mate.RewardFromInfo, by_name),
         Spec(mate.FrameSkip, 3),
         Spec(mate.RememberTargets, 3),
-        rng.choice([mate.EgocentricObservation, Spec(mate.ImageObservation, 8)]),
+        rng.choice(
+            [mate.EgocentricObservation, mate.ForecastObservation, Spec(mate.ImageObservation, 8)]
+        ),
+        mate.FlatObservation,
         mate.StackObservations,
         Fog,
         Clock,

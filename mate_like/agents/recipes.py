@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from mate_like.agents.networks.outside import chain_of, inside
+from mate_like.core.arguments import arguments_as_data, arguments_from_data
 from mate_like.core.classes import PACKAGE, descendants, is_ours
 from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError
@@ -32,7 +33,12 @@ class Carried(NamedTuple):
 
     def as_data(self) -> tuple[str, dict[str, Any]]:
         """For a file."""
-        return self.name, dict(json_data(self.arguments, f"The arguments of {self.name}"))
+        convert = arguments_as_data if ":" in self.name else json_data
+        return self.name, convert(self.arguments, f"The arguments of {self.name}")
+
+    @classmethod
+    def from_data(cls, name: str, arguments: Mapping[str, Any]) -> "Carried":
+        return cls(name, arguments_from_data(arguments))
 
     def onto(self, env: Env) -> Wrapper:
         """The wrapper again, on `env`."""

@@ -13,7 +13,7 @@ from mate_like.agents.networks.file import description_text, opened, policy_from
 from mate_like.agents.trained import PolicyAgent
 from mate_like.core.arrays import Array
 from mate_like.core.checks import one_of
-from mate_like.core.errors import ConfigError
+from mate_like.core.errors import ConfigError, did_you_mean
 from mate_like.games import GAMES, game_class
 
 _MIXTURE = "mate_like mixture"
@@ -37,7 +37,7 @@ def load_agent(path: str | os.PathLike[str], seed: int | None = None) -> Any:
     """The agent in a file. No code in the file is run, and none is imported.
 
     Args:
-        path: What `PolicyAgent.save` or `save_mixture` wrote.
+        path: What `PolicyAgent.save` or `save_mixture` wrote, or the folder of a run.
         seed: Combined with each episode's own seed.
 
     Returns:
@@ -46,6 +46,8 @@ def load_agent(path: str | os.PathLike[str], seed: int | None = None) -> Any:
     Raises:
         ConfigError: The file is damaged, or names a wrapper of yours that is not defined yet.
     """
+    if os.path.isdir(path):  # of a run
+        path = os.path.join(path, "policy.agent")
     with opened(path) as arrays:
         return _agent_from(arrays, seed)
 
@@ -110,6 +112,9 @@ def save_mixture(
         if isinstance(each, str) and each.lower() in _built_in(game, team):
             names.append(each.lower())
             continue
+        if isinstance(each, str) and not os.path.exists(each):
+            hint = did_you_mean(each, _built_in(game, team))
+            raise ConfigError(f"'{each}' is no {team} agent and no file. {hint}")
         agent = load_agent(each) if isinstance(each, str | os.PathLike) else each
         if not isinstance(agent, PolicyAgent):
             raise ConfigError(f"A saved mixture holds policies and built-in names, not {each!r}.")

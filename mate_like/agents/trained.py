@@ -175,7 +175,7 @@ class PolicyAgent(Member):
     def become(self, description: "Description", network: Network) -> Self:
         """Take on what a file holds."""
         self.policy, self.TEAM, self.joint = network, description.team, description.joint
-        self.recipe = [Carried(*each) for each in description.recipe]
+        self.recipe = [Carried.from_data(*each) for each in description.recipe]
         self.game_name, self.config = description.game, description.config
         self.deterministic = description.deterministic
         return self

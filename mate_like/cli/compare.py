@@ -63,8 +63,8 @@ def compare(
 
 
 def print_comparison(result: "Comparison", episodes: int) -> None:
-    caption = "95% intervals, over seeds if there are several"
-    table = Table(title=f"{episodes:,} unseen episodes", caption=caption)
+    caption = f"{episodes:,} unseen episodes; 95% intervals, over seeds if there are several"
+    table = Table(title=Text(result.game), caption=caption)
     table.add_column(overflow="fold")
     table.add_column("seeds", justify="right")
     for name in result.columns:

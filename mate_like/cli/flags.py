@@ -53,9 +53,9 @@ def with_flags(options: str, flags: dict[str, Any]) -> dict[str, Any]:
     """The JSON of `--options`, and the flags that were given."""
     merged = json_object("--options", options)
     for name, value in flags.items():
-        if value is not None and merged.setdefault(name, value) != value:
+        if value is not None and name in merged and merged[name] != value:
             raise ConfigError(f"--{name.replace('_', '-')} and --options both give {name}.")
-    return merged
+    return merged | {name: value for name, value in flags.items() if value is not None}
 
 
 def named(option: str, text: str) -> dict[str, Any]:
@@ -72,17 +72,13 @@ def game_flags(
     delay: int | None,
     reach: float | None,
 ) -> dict[str, Any]:
-    """The options `rules` and `wrappers`. The channels come first, as they must."""
-    channels = [
-        ("RandomMessageDropout", "dropout_rate", dropout),
-        ("ExtraCommunicationDelays", "delay", delay),
-        ("RestrictedCommunicationRange", "range_limit", reach),
-    ]
-    stack = [{"name": name, key: value} for name, key, value in channels if value is not None]
-    stack += [named("--wrapper", text) for text in wrappers or ()]
+    """As the keys of a settings file."""
     return {
         "rules": [named("--rule", text) for text in rules or ()] or None,
-        "wrappers": stack or None,
+        "wrappers": [named("--wrapper", text) for text in wrappers or ()] or None,
+        "dropout": dropout,
+        "delay": delay,
+        "range": reach,
     }
 
 

@@ -72,7 +72,7 @@ def train(
     asked, out = _asked(names, id, out, resume, flags.with_flags(more, given), assignments)
     if video is not None:
         check_video_path(video)
-    with _showing_progress("train", out) as report:
+    with _showing_progress("train") as report:
         run = mate.train(out=out, resume=resume, settings=settings, progress=report, **asked)
 
     console, game = Console(), run.status["game"]
@@ -130,7 +130,7 @@ def league(
     given |= {"recurrent": recurrent, "device": device, "threads": threads}
     given |= flags.game_flags(rule, wrapper, dropout, delay, reach)
     asked, out = _asked(names, id, out, resume, flags.with_flags(more, given), assignments)
-    with _showing_progress("league", out) as report:
+    with _showing_progress("league") as report:
         result = mate.league(out=out, resume=resume, settings=settings, progress=report, **asked)
 
     table = Table("member", *(escape(f"{team} weight") for team in result.teams), "exploitability")
@@ -169,9 +169,7 @@ def _asked(
 
 
 @contextlib.contextmanager
-def _showing_progress(
-    command: str, out: Path | None
-) -> Iterator[Callable[[float, Mapping[str, float]], None]]:
+def _showing_progress(command: str) -> Iterator[Callable[[float, Mapping[str, float]], None]]:
     """A bar in a terminal, and otherwise a line now and then."""
     console, printed_at = Console(stderr=True), time.monotonic()
     text = TextColumn("{task.description}", markup=False)
@@ -190,11 +188,10 @@ def _showing_progress(
     try:
         with bar:
             yield report
-    except KeyboardInterrupt:
-        folder = shlex.quote(str(out)) if out else "runs/NAME"
-        console.print(
-            Text(f"Stopped. To go on: mate-like {command} --resume --out {folder}"), soft_wrap=True
-        )
+    except KeyboardInterrupt as interrupt:
+        for folder in interrupt.args:
+            again = f"mate-like {command} --resume --out {shlex.quote(folder)}"
+            console.print(Text(f"Stopped. To go on: {again}"), soft_wrap=True)
         raise typer.Exit(130) from None
 
 

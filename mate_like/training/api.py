@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 from mate_like import ConfigError
 from mate_like.core.errors import import_extra
 from mate_like.training import naming
-from mate_like.training.runs import Run, new_folder
+from mate_like.training.runs import CHECKPOINT, Run, new_folder
 
 if TYPE_CHECKING:
     from mate_like.training.plans import Plan
 
 File = str | os.PathLike[str]
-_BUDGET = "seconds", "steps"
-_MAY_CHANGE = *_BUDGET, "device", "threads", "precision"  # when a run is resumed
+_MAY_CHANGE = *naming.BUDGET, "device", "threads", "precision"  # when a run is resumed
 
 
 def train(
@@ -83,9 +82,9 @@ def train(
     if out is None:
         raise ConfigError("To resume a run, give its folder as out.")
     before = Run(out)
-    replaced = _BUDGET if asked.keys() & _BUDGET else ()
-    kept = {key: value for key, value in before.settings.items() if key not in replaced}
-    plan = make_plan({key: value for key, value in (kept | asked).items() if value is not None})
+    if before.status["steps"] and not (before.folder / CHECKPOINT).exists():
+        raise ConfigError(f"{out} cannot be resumed, because its {CHECKPOINT} is gone.")
+    plan = make_plan(naming.amended(before.settings, asked))
     _check_same(plan, before)
     return _carry_out(plan, before.folder, resume, progress)
 
@@ -108,6 +107,7 @@ def _check_same(plan: "Plan", before: Run) -> None:
             )
     if plan.game != before.status["game"]:
         raise ConfigError(f"The scenario of {before.folder} has changed since it was trained.")
+    before.check_files(plan.options, ignored=["config"])  # that is in the scenario
 
 
 def _carry_out(plan: "Plan", folder: Path, resume: bool, progress: Any) -> Run:
@@ -127,4 +127,6 @@ def _carry_out(plan: "Plan", folder: Path, resume: bool, progress: Any) -> Run:
             stack.enter_context(locked(folder))
             new_folder(folder, "")  # another process may have taken it meanwhile
         trainer.run(progress)
-    return Run(folder)
+    run = Run(folder)
+    run.objects = plan.options
+    return run

@@ -71,7 +71,10 @@ class Collector:
         if actor.talk is not None:
             step.inbox, step.arrived, step.ages = actor.talk.converse(features, self._send)
             heard = actor.talk.listen(features, step.inbox, step.arrived)
-        policy = actor.policy(actor.think(features, heard), step.masks)
+        latent = actor.think(features, heard)
+        if not latent.sum().isfinite():
+            raise FloatingPointError
+        policy = actor.policy(latent, step.masks)
         step.actions = self.learner.explore(policy, self.random)
         if self.learner.ON_POLICY:
             step.log_probs = policy.log_prob(step.actions)

@@ -32,12 +32,14 @@ class Comparison:
         runs: For the entries that were runs, those runs.
         team: The team that they all played for.
         metric: The result that the table begins with, and that the plot shows.
+        game: Where and against whom they played, in a few words.
     """
 
     results: dict[str, list[mate.Evaluation]]
     runs: dict[str, list[Run]]
     team: str
     metric: str
+    game: str
 
     def figure(self, name: str, metric: str | None = None) -> tuple[float, float]:
         """An entry's mean, and half of its 95% interval: over seeds or, for one, over episodes."""
@@ -103,7 +105,7 @@ def compare(
 
     Args:
         entries: Runs, their folders, folders of such folders, agents, their files or their names.
-        id: The environment. By default it is the one that the runs trained in, with their options.
+        id: The environment. By default it is the one that the runs or the saved agents trained in.
         team: The team that they play for; by default that of the runs or agents, or the first.
         episodes: How many each one plays.
         seed: Decides the episodes.
@@ -128,8 +130,7 @@ def compare(
     groups = _grouped(runs)
     players = {name: [run.folder / POLICY for run in group] for name, group in groups.items()}
     for agent in agents:
-        name = str(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
-        players[_unused(name, players)] = [agent]
+        players[_unused(_name_of(agent), players)] = [agent]
 
     def play(agent: Any, count: int) -> mate.Evaluation:
         match["agents"][team] = agent
@@ -141,10 +142,12 @@ def compare(
     metric = metric or (headline if headline in known else f"{team}_return")
     one_of("metric", metric, [name for name, values in known.items() if values.ndim == 1])
     results = {name: [play(each, episodes) for each in group] for name, group in players.items()}
-    return Comparison(results, groups, team, metric)
+    return Comparison(results, groups, team, metric, _caption(match, team))
 
 
 def _expanded(entry: Any) -> Iterable[Any]:
+    if entry is None:
+        raise ConfigError("An entry is a run, an agent or an agent's name, not None.")
     if not (isinstance(entry, str | os.PathLike) and Path(entry).is_dir()):
         return [entry]
     if (Path(entry) / SETTINGS).exists():
@@ -159,31 +162,55 @@ def _arena(
     runs: list[Run], agents: list[Any], team: str | None, changes: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """The team, and the arguments of `evaluate`."""
-    files = (
-        each for each in agents if isinstance(each, str | os.PathLike) and os.path.isfile(each)
-    )
-    claimed = [getattr(each, "TEAM", None) for each in [*agents, *map(mate.load_agent, files)]]
+    loaded = [mate.load_agent(each) if _is_file(each) else each for each in agents]
+    claimed = [getattr(each, "TEAM", None) for each in loaded]
     teams = sorted({str(t) for t in [team, *claimed, *(r.settings["team"] for r in runs)] if t})
     if len(teams) > 1:
         raise ConfigError(f"These are for different teams: {' and '.join(teams)}.")
     if not runs:
-        return _arena_of_agents(next(iter(teams), None), changes)
+        saved = [each for each, given in zip(loaded, agents, strict=True) if _is_file(given)]
+        home = {} if changes.keys() & {"id", "config"} else _home_of(saved)
+        return _arena_of_agents(next(iter(teams), None), home | changes)
     matches = [run.match(**changes) for run in runs]
-    games = [
-        naming.as_data({**each, "agents": each["agents"] | {teams[0]: None}}) for each in matches
-    ]
-    for run, game in zip(runs, games, strict=True):
-        for key in (key for key in game | games[0] if game.get(key) != games[0].get(key)):
+    for run, match in zip(runs, matches, strict=True):
+        for key in _differences(matches[0], match, teams[0]):
             raise ConfigError(
-                f"{runs[0].folder} and {run.folder} trained in different games. Give the "
-                f"{'opponent' if key == 'agents' else key} that all should play with."
+                f"{runs[0].folder} and {run.folder} trained with different options. Give the {key} "
+                "that all should play with."
             )
     return teams[0], matches[0]
 
 
+def _is_file(entry: Any) -> bool:
+    return isinstance(entry, str | os.PathLike) and os.path.isfile(entry)
+
+
+def _differences(first: dict[str, Any], second: dict[str, Any], team: str) -> Iterable[str]:
+    one, other = (
+        {**m, "agents": None, "opponent": m["agents"] | {team: None}} for m in (first, second)
+    )
+    for key in one | other:
+        data = [naming.as_data({key: each[key]}) if key in each else {} for each in (one, other)]
+        if data[0] != data[1] or (naming.NOT_DATA in str(data) and one[key] != other[key]):
+            yield key
+
+
+def _home_of(saved: list[Any]) -> dict[str, Any]:
+    """The tracking scenario that these agents were trained in."""
+    members = [each for agent in saved for each in getattr(agent, "candidates", [agent])]
+    trained = [each for each in members if getattr(each, "game_name", None)]
+    for agent in trained:
+        if agent.game_name != "tracking":
+            raise ConfigError(f"Give the id of the {agent.game_name} game, or the agents' runs.")
+        if agent.config != trained[0].config:
+            raise ConfigError("These agents trained in different scenarios. Give an id or config.")
+    return {"config": trained[0].config} if trained else {}
+
+
 def _arena_of_agents(team: str | None, changes: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    given = {"id": "MATE-4v8-9-v0", **changes}
-    with mate.make(**naming.from_data(given | {"opponent": None, "wrappers": []})) as env:
+    given = naming.from_data({"id": "MATE-4v8-9-v0", **changes})
+    plain = {key: value for key, value in given.items() if key not in ("opponent", "wrappers")}
+    with mate.make(**plain) as env:
         teams = [str(each.name) for each in env.game.teams]
         first: str = next(each.name for each in env.view.teams if each.size)
         game = {"name": env.game.name, "teams": teams, "seat": env.view.seat}
@@ -191,11 +218,23 @@ def _arena_of_agents(team: str | None, changes: dict[str, Any]) -> tuple[str, di
     return team, match_for({"id": given["id"], "team": team}, status, None, given)
 
 
+def _caption(match: Mapping[str, Any], team: str) -> str:
+    config = match.get("config")
+    scenario = config.get("name") if isinstance(config, Mapping) else config
+    others = [_name_of(agent) for name, agent in match["agents"].items() if name != team]
+    return f"{scenario or match['id']}, against {' and '.join(others) or 'the default'}"
+
+
+def _name_of(agent: Any) -> str:
+    return str(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+
+
 def _grouped(runs: list[Run]) -> dict[str, list[Run]]:
     """Each group is named by its algorithm, and by what sets it apart from others with that."""
     groups: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         alike = {key: value for key, value in run.settings.items() if key not in _NOT_OF_A_GROUP}
+        alike |= {key: run.status[key] for key in ("finished", "files")}
         is_known = naming.NOT_DATA not in json.dumps(alike)
         groups[json.dumps(alike, sort_keys=True) if is_known else str(run.folder)].append(run)
     named: dict[str, list[Run]] = {}
@@ -204,6 +243,7 @@ def _grouped(runs: list[Run]) -> dict[str, list[Run]]:
         kin = [run.settings for run in runs if run.settings["algorithm"] == own["algorithm"]]
         keys = [key for key in own if any(other.get(key) != own[key] for other in kin)]
         marks = [_mark(key, own[key]) for key in keys if key not in _NOT_OF_A_GROUP]
+        marks.append(_mark("unfinished", not group[0].status["finished"]))
         name = " ".join([str(own["algorithm"]), *filter(None, marks)])
         named[_unused(name if len(name) <= 48 else str(group[0].folder), named)] = group
     return named

@@ -1,8 +1,8 @@
 """Policy-space response oracles: both teams keep training best responses to each other."""
 
-import json
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -56,7 +56,7 @@ class League:
         self.folder = Path(folder)
         if not (self.folder / STATE).is_file():
             raise ConfigError(f"{folder} holds no league: it has no {STATE}.")
-        self.state = json.loads((self.folder / STATE).read_bytes())
+        self.state = runs.read_state(self.folder / STATE)
         self.teams: list[str] = self.state["game"]["teams"]
         self.members: dict[str, list[str]] = self.state["members"]
         self.payoffs: Array = np.array(self.state["payoffs"], float)
@@ -157,7 +157,7 @@ def league(
         state, asked = _resumed(League(folder), given, asked)
     else:
         folder = runs.new_folder(out, "league")
-        asked.setdefault("id", "MATE-2v4-0-v0")
+        asked = naming.from_data({"id": "MATE-2v4-0-v0", **asked})
         state = _begun(given, asked)
     with locked(folder):
         if not resume:
@@ -178,11 +178,14 @@ def _begun(given: dict[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
     teams = first.game["teams"]
     if len(teams) != 2 or "team" not in first.seat or first.game["endless"]:
         raise ConfigError("A league needs an id without a seat, for a game of two teams.")
-    for team, other in teams, teams[::-1]:
-        for name in settings.start:
-            if not name.isalpha() and not name.replace("_", "").isalpha():
-                raise ConfigError(f"start takes the names of built-in agents, not '{name}'.")
-            make_plan({**asked, "team": other, "opponent": {team: name}}).make_env().close()
+    for name in settings.start:
+        if not name.isidentifier():
+            raise ConfigError(f"start takes the names of built-in agents, not '{name}'.")
+    with tempfile.TemporaryDirectory() as scratch:
+        path, weights = Path(scratch, "start.agent"), [1] * len(settings.start)
+        for team, other in teams, teams[::-1]:
+            mate.save_mixture(path, settings.start, weights, team, first.game["name"])
+            make_plan({**asked, "team": other, "opponent": path}).make_env().close()
     return {
         "league": settings.model_dump(mode="json"),
         "training": _as_data(asked),
@@ -197,18 +200,17 @@ def _begun(given: dict[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
 
 def _as_data(asked: Mapping[str, Any]) -> dict[str, Any]:
     named = {k: naming.name_of(v) or v if isinstance(v, type) else v for k, v in asked.items()}
-    return naming.as_data(naming.from_data(named))
+    return naming.as_data(named)
 
 
 def _resumed(
     before: League, given: dict[str, Any], asked: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     state = before.state
-    kept = dict(state["league"])
-    if given.keys() & {"seconds", "steps"}:
-        kept |= {"seconds": None, "steps": None}
-    now = validate(_Settings, kept | given, "settings").model_dump(mode="json")
-    asked = state["training"] | asked
+    now = validate(_Settings, naming.amended(state["league"], given), "settings").model_dump(
+        mode="json"
+    )
+    asked = naming.from_data(state["training"] | asked)
     then = state["league"] | state["training"]
     for key, value in (now | _as_data(asked)).items():
         if key not in (*_BUDGET, "device", "threads") and value != then.get(key):
@@ -270,7 +272,10 @@ class _Rounds:
                 self.progress(done / self.settings.rounds, {"round": number, **latest})
 
         seed = np.random.default_rng([self.settings.seed, number, *team.encode()]).integers(2**62)
-        own = {"team": team, "seed": int(seed), "opponent": self.folder / f"{other}.agent"}
+        opponent = folder.with_name(f"earlier-{other}.agent")
+        if not opponent.exists():
+            league.save_mixture(other, opponent)
+        own = {"team": team, "seed": int(seed), "opponent": opponent}
         if number > 1:
             own["warm_start"] = self.folder / f"round-{number - 1}" / team
         is_begun = (folder / runs.SETTINGS).exists()

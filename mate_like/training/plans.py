@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium
 import joblib
 import torch
+from gymnasium.envs.registration import EnvSpec
 
 import mate_like as mate
 from mate_like import ConfigError
@@ -24,6 +25,7 @@ ALGORITHMS = {
     name.lower(): f"{__package__}.algorithms.{name.lower()}:{name}"
     for name in ("IPPO", "MAPPO", "TarMAC", "I2C", "IQL", "QMIX", "MADDPG")
 }
+_SEATS = mate.SingleTeamMultiAgent, mate.SingleTeamSingleAgent
 _DEFAULT_SECONDS = 60
 _MAX_BYTES = 8 * 2**30  # of the observations in a rollout or a replay buffer
 
@@ -123,9 +125,12 @@ def _check_options(options: Mapping[str, Any], kind: type[Learner], id: str) -> 
     for key in ("autoreset_mode", "num_worlds", "render_mode", "stack"):
         if key in options:
             raise ConfigError(f"Training takes no {key}.")
-    known = [*kind.SETTINGS.model_fields, *Options.__annotations__]
-    spec = gymnasium.registry.get(id) or gymnasium.registry.get(f"{id}-v0")
-    if spec is not None and str(spec.kwargs.get("game")).startswith(f"{mate.__name__}."):
+    for key in options.keys() & {"out", "resume", "episodes", "options", "video", "settings"}:
+        raise ConfigError(f"{key} is an argument of the command, and no setting.")
+    known = [*kind.SETTINGS.model_fields, *Options.__annotations__, *naming.CHANNELS]
+    spec = _registered(id)
+    game = "" if spec is None or spec.id == "Remote-v0" else str(spec.kwargs.get("game"))
+    if game.startswith(f"{mate.__name__}."):  # other games have keys that we do not know
         for key in options.keys() - {*known}:
             raise ConfigError(f"Unknown setting '{key}'. {did_you_mean(key, known)}")
 
@@ -133,20 +138,28 @@ def _check_options(options: Mapping[str, Any], kind: type[Learner], id: str) -> 
 @contextlib.contextmanager
 def _probe(settings: Settings, options: Mapping[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
     """One world in its seat, and the options that seat it. By default the first team is played."""
-    name = settings.id.removeprefix(f"{mate.__name__}:")
-    spec = gymnasium.registry.get(name) or gymnasium.registry.get(f"{name}-v0")
+    spec = _registered(settings.id)
     seat: dict[str, Any] = {}
     if spec is None or "seat" not in spec.kwargs:
         seat["team"] = settings.team or _first_team(settings.id, options)
     if spec is not None and "seed" in spec.kwargs:  # its simulator takes one at launch
         seat["seed"] = (settings.seed * 2**10) % 2**31
-    with mate.make(settings.id, num_worlds=1, **options, **seat) as env:
+    for kind, _ in map(naming.class_and_arguments, options.get("wrappers", ())):
+        if isinstance(kind, type) and issubclass(kind, _SEATS):
+            raise ConfigError("Training makes its own seat. Give team, opponent and teammate.")
+    with mate.make(settings.id, num_worlds=1, **options, **seat) as top:
+        env: Any = mate.Wrapper(top)  # it sees through other libraries' wrappers
         (team,) = env.view.teams
         if settings.team not in (None, team.name):
             raise ConfigError(f"{settings.id} seats the {team.name} team, not '{settings.team}'.")
         if not team.size:
             raise ConfigError(f"This scenario has no {team.name} to train.")
         yield env, seat
+
+
+def _registered(id: str) -> EnvSpec | None:
+    name = id.removeprefix(f"{mate.__name__}:")
+    return gymnasium.registry.get(name) or gymnasium.registry.get(f"{name}-v0")
 
 
 def _first_team(id: str, options: Mapping[str, Any]) -> str:

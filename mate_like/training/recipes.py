@@ -87,6 +87,8 @@ def _check(env: Any, kind: type[Learner], settings: Settings) -> None:
     is_tracking = env.game.name == "tracking"
     if settings.hierarchical and not (is_tracking and team.name == "camera"):
         raise ConfigError("hierarchical is for the cameras of the tracking game.")
+    if settings.inputs == "forecast" and team.name != "camera":
+        raise ConfigError("inputs=forecast is for the cameras of the tracking game.")
     if not is_tracking and (settings.inputs, settings.reward) != ("given", "given"):
         raise ConfigError("inputs and reward are for the tracking game. Here, give wrappers.")
     if (settings.messages or kind.TALKS) and team.rows < 2:

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,7 +41,8 @@ class Run:
         if not (self.folder / SETTINGS).is_file():
             raise ConfigError(f"{folder} holds no run: it has no {SETTINGS}.")
         self.settings = read_mapping(self.folder / SETTINGS)
-        self.status = json.loads((self.folder / STATUS).read_bytes())
+        self.status = read_state(self.folder / STATUS)
+        self.objects: dict[str, Any] = {}  # the options themselves, if it was trained just now
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -54,10 +56,22 @@ class Run:
     @property
     def curves(self) -> dict[str, NDArray[np.float64]]:
         """Each column of `curves.csv`, with NaN where a row has no value."""
-        with (self.folder / CURVES).open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
-        names = rows[0] if rows else ("steps", "seconds")
-        return {name: np.array([float(row[name] or "nan") for row in rows]) for name in names}
+        try:
+            with (self.folder / CURVES).open(encoding="utf-8-sig", newline="") as file:
+                rows = list(csv.DictReader(file))
+            names = rows[0] if rows else ("steps", "seconds")
+            return {name: np.array([float(row[name] or "nan") for row in rows]) for name in names}
+        except (OSError, ValueError, TypeError) as error:
+            raise ConfigError(f"{self.folder / CURVES} is damaged: {error}") from None
+
+    def check_files(self, options: Mapping[str, Any], ignored: Collection[str]) -> None:
+        """Raise `ConfigError` if a file among the `options` is not as it was in training."""
+        for key, digest in naming.digests(options).items():
+            if key not in ignored and digest != self.status["files"].get(key):
+                raise ConfigError(
+                    f"{options[key]} has changed since {self.folder} was trained with it. To play "
+                    f"with it as it is now, give it as the {key}."
+                )
 
     def match(self, **changes: Any) -> dict[str, Any]:
         """The `id`, `agents` and options with which `evaluate` and `watch` play it as it trained.
@@ -66,7 +80,8 @@ class Run:
             changes: Options in place of the run's own, such as `opponent`. Those that were Python
                 objects must be given.
         """
-        return match_for(self.settings, self.status, self.folder / POLICY, changes)
+        self.check_files(self.settings, ignored=changes)
+        return match_for(self.settings | self.objects, self.status, self.folder / POLICY, changes)
 
 
 def match_for(
@@ -78,8 +93,11 @@ def match_for(
     options = naming.from_data(options | {**changes})
     opponent = options.pop("opponent", None)
     others = [name for name in game["teams"] if name != team]
-    if opponent is None or (game["name"], game["seat"]) == ("racetrack", "agent"):
-        opponent = {}  # there, the opponents are the team's own other racers
+    is_race = (game["name"], game["seat"]) == ("racetrack", "agent")  # opponents are teammates
+    if "teammate" in options or (is_race and changes.get("opponent")):
+        raise ConfigError(f"Here one agent plays for every {team}, so no others can be given.")
+    if opponent is None or is_race:
+        opponent = {}
     elif not isinstance(opponent, Mapping):
         opponent = dict.fromkeys(others, opponent)
     options["wrappers"] = list(_of_the_game(options.get("wrappers", ()), team))
@@ -88,7 +106,13 @@ def match_for(
 
 def _of_the_game(wrappers: Iterable[Any], team: str) -> Iterable[Any]:
     """Without those that only served training, or that the trained agent carries itself."""
-    own = mate.ObservationWrapper, mate.ActionWrapper, mate.RewardWrapper, mate.FrameSkip
+    own = (
+        mate.ObservationWrapper,
+        mate.ActionWrapper,
+        mate.RewardWrapper,
+        mate.FrameSkip,
+        gymnasium.RewardWrapper,
+    )
     for wrapper in wrappers:
         kind, arguments = naming.class_and_arguments(wrapper)
         is_for = arguments.get("team") or getattr(kind, "TEAM", None) or "both"
@@ -113,6 +137,14 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
 def _is_empty(folder: Path) -> bool:
     """A start that was killed at once may have left a lock or a draft."""
     return all(path.name.startswith((".lock", ".draft-")) for path in folder.iterdir())
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """What `write_json` wrote."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ConfigError(f"{path} is damaged: {error}") from None
 
 
 def write_json(path: Path, data: Mapping[str, Any]) -> None:

@@ -1,17 +1,33 @@
 """What every run can be told. Each algorithm adds settings of its own."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from mate_like.core.config import AnyCase, Count, Number, Section
+
+
+def _listed(value: object) -> object:
+    return value.split(",") if isinstance(value, str) else value
+
+
+def _reward(value: object) -> object:
+    if isinstance(value, str) and value.strip().lower() == "given":
+        return "given"
+    try:
+        return TypeAdapter(dict[str, Number]).validate_python(value)
+    except ValidationError:
+        raise ValueError(
+            "expected given, or terms with numbers, such as {coverage_rate: 1}"
+        ) from None
+
 
 Share = Annotated[Number, Field(ge=0, le=1)]
 Weight = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
 Size = Annotated[Count, Field(ge=1, le=2**20)]
 Width = Annotated[Count, Field(ge=1, le=4096)]
-Layers = Annotated[tuple[Width, ...], Field(max_length=16)]
+Layers = Annotated[tuple[Width, ...], Field(max_length=16), BeforeValidator(_listed)]
 Hidden = Annotated[Layers, Field(min_length=2)]
 
 
@@ -32,7 +48,7 @@ class Settings(Section):
     messages: bool = False
     hierarchical: bool = False
     inputs: Annotated[Literal["forecast", "egocentric", "rescaled", "given"], AnyCase] | None = None
-    reward: Annotated[Literal["given"], AnyCase] | dict[str, Number] | None = None
+    reward: Annotated[Any, BeforeValidator(_reward)] = None  # "given", or weights by term
     frame_skip: Annotated[Count, Field(ge=1, le=1000)] | None = None
     levels: Annotated[Count, Field(ge=0, le=1001)] | None = None  # 0 keeps actions continuous
 

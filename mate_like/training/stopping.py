@@ -26,6 +26,9 @@ def locked(folder: Path) -> Iterator[None]:
         for draft in folder.glob(".draft-*"):  # of a process that was killed
             draft.unlink()
         yield
+    except KeyboardInterrupt as interrupt:
+        interrupt.args = (str(folder),)  # so that a command can say what to resume
+        raise
     finally:
         lock.release()
 

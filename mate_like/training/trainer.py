@@ -1,9 +1,12 @@
 """The loop of a run: collect and learn side by side, and keep the folder up to date."""
 
 import contextlib
+import copy
 import importlib.metadata
+import os
 import pickle
 import platform
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -18,7 +21,7 @@ from torch.utils.tensorboard import SummaryWriter
 import mate_like as mate
 from mate_like import ConfigError, TrainingError
 from mate_like.core.files import replacing
-from mate_like.training import runs
+from mate_like.training import naming, runs
 from mate_like.training.batch import Batch
 from mate_like.training.collector import Collector
 from mate_like.training.export import as_agent
@@ -40,6 +43,7 @@ class Trainer:
         self.plan, self.settings, self.folder = plan, plan.settings, folder
         self.device, self.dtype = plan.settings.device, getattr(torch, str(plan.settings.precision))
         self.worlds = Worlds(env, plan.kind.CENTRAL)
+        self.files = naming.digests(plan.options)
         self.steps, self.seconds, self.iterations = 0, 0.0, 0
         self.rows: list[dict[str, float]] = []
         self.losses: defaultdict[str, list[float]] = defaultdict(list)
@@ -56,7 +60,11 @@ class Trainer:
         self.learner.random.manual_seed(self._seed("updates"))
         self.collector = Collector(self.worlds, self.learner, self.dtype, self._seed("episodes"))
         self.collector.scores.steps = self.steps
-        self._collect(1)  # compiles the kernels, and shows faults of the game
+        self.last_good = copy.deepcopy(self.collector.actor.state_dict())
+        try:
+            self._collect(1)  # compiles the kernels, and shows faults of the game
+        except FloatingPointError:
+            raise ConfigError("The game's first observations are not finite.") from None
         if not self.iterations:
             self.worlds.adapt()
         as_agent(self.collector.actor, self.worlds).as_arrays()  # it must be possible to save it
@@ -68,15 +76,23 @@ class Trainer:
 
     def _load(self, folder: Path) -> dict[str, Any]:
         path = folder / runs.CHECKPOINT
+        if not os.path.isfile(path):
+            raise ConfigError(f"warm_start must be the folder of a run, with its {path.name}.")
         try:
             saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-            self.learner.load_state_dict(saved["learner"])
+            weights, sums = saved["learner"], saved["scales"]
+        except (OSError, RuntimeError, EOFError, LookupError, ValueError, pickle.PickleError):
+            raise ConfigError(f"{path} is damaged, or is no checkpoint.") from None
+        try:
+            self.learner.load_state_dict(weights)
             for name, scale in self.worlds.scales.items():
-                scale.sums.copy_(saved["scales"][name])
-            self.worlds.adapt()
-        except (OSError, RuntimeError, EOFError, LookupError, ValueError, pickle.PickleError) as e:
-            cause = " ".join(str(e).split())[:200]
-            raise ConfigError(f"{path} is damaged, or is of another network: {cause}") from None
+                scale.sums.copy_(sums[name])
+        except (RuntimeError, LookupError, ValueError):
+            raise ConfigError(
+                f"{folder} has another network. Its algorithm, layers, observations, state and "
+                "actions must be of the same sizes as here."
+            ) from None
+        self.worlds.adapt()
         return saved
 
     @property
@@ -94,21 +110,29 @@ class Trainer:
         # TensorBoard drops what a killed run had logged after its last checkpoint.
         board: Any = SummaryWriter(self.folder / "tensorboard", purge_step=self.steps + 1)
         with contextlib.closing(board), ThreadPoolExecutor(1) as pool, deferred_interrupt() as stop:
-            started = time.perf_counter() - self.seconds
-            batch, saved_at, logged = self._collect(self.settings.rollout), self.seconds, -1
-            while not stop.is_set() and self.progress < 1:
-                batch = self._iterate(batch, pool)
-                self.seconds = time.perf_counter() - started
-                self.steps, self.iterations = self.collector.scores.steps, self.iterations + 1
-                if int(self.progress * _ROWS) > logged:
-                    logged = int(self.progress * _ROWS)
-                    self._log(board)
-                if report is not None:
-                    report(self.progress, self.rows[-1] if self.rows else {})
-                if self.seconds - saved_at > _SAVING_SECONDS:
-                    saved_at = self.seconds
-                    self.save()
+            try:
+                self._train(pool, board, stop, report)
+            except FloatingPointError:
+                raise self._give_up() from None
             self.save()
+
+    def _train(
+        self, pool: ThreadPoolExecutor, board: Any, stop: threading.Event, report: Progress | None
+    ) -> None:
+        started, saved_at, logged = time.perf_counter() - self.seconds, self.seconds, -1
+        batch = self._collect(self.settings.rollout)
+        while self.progress < 1 and not stop.is_set():
+            batch = self._iterate(batch, pool)
+            self.seconds = time.perf_counter() - started
+            self.steps, self.iterations = self.collector.scores.steps, self.iterations + 1
+            if int(self.progress * _ROWS) > logged:
+                logged = int(self.progress * _ROWS)
+                self._log(board)
+            if report is not None:
+                report(self.progress, self.rows[-1])
+            if self.seconds - saved_at > _SAVING_SECONDS:
+                saved_at = self.seconds
+                self.save()
 
     def _iterate(self, batch: Batch, pool: ThreadPoolExecutor) -> Batch:
         """Learn from one batch while the next is collected. One thread gives the same result."""
@@ -117,16 +141,21 @@ class Trainer:
         if self.plan.threads == 1:
             learning.result()
         upcoming = self._collect(self.settings.rollout)
-        if not learning.result():
-            as_agent(self.collector.actor, self.worlds).save(self.folder / runs.POLICY)
-            raise TrainingError(
-                f"The loss is not finite after {self.steps:,} steps. Is a reward or an observation "
-                "not finite, or is learning_rate too high? The last good policy is in "
-                f"{self.folder / runs.POLICY}."
-            )
+        learning.result()
+        self.last_good = copy.deepcopy(self.collector.actor.state_dict())
         self.collector.follow()
         self.worlds.adapt()
         return upcoming
+
+    def _give_up(self) -> TrainingError:
+        """Go back to the last weights from which a whole update had finite losses."""
+        self.collector.actor.load_state_dict(self.last_good)
+        as_agent(self.collector.actor, self.worlds).save(self.folder / runs.POLICY)
+        return TrainingError(
+            f"The loss or the policy is not finite after {self.steps:,} steps. Is a reward or an "
+            "observation not finite, or is learning_rate too high? The last good policy is in "
+            f"{self.folder / runs.POLICY}."
+        )
 
     def _autocast(self) -> torch.autocast:
         kind = torch.device(self.device).type
@@ -136,15 +165,15 @@ class Trainer:
         with torch.no_grad(), self._autocast():
             return self.collector.collect(steps)
 
-    def _learn(self, batch: Batch) -> bool:
-        """Returns whether all losses and weights are still finite."""
+    def _learn(self, batch: Batch) -> None:
         with self._autocast():
             self.learner.units.update(batch, self.settings.gamma)
             for losses in self.learner.learn(batch):
                 for name, value in losses.items():
                     self.losses[name].append(value.item())
         weights = torch.nn.utils.get_total_norm(self.learner.parameters(), foreach=True)
-        return bool(weights.isfinite() and all(np.isfinite(v).all() for v in self.losses.values()))
+        if not (weights.isfinite() and all(np.isfinite(v).all() for v in self.losses.values())):
+            raise FloatingPointError
 
     def _log(self, board: Any) -> None:
         figures = self.collector.scores.take()
@@ -178,6 +207,7 @@ class Trainer:
             "finished": self.progress == 1,
             "versions": versions,
             "options": list(self.plan.options),
+            "files": self.files,
             "game": self.plan.game,
         }
         runs.write_json(self.folder / runs.STATUS, status)

@@ -1,6 +1,7 @@
 """Any space in the plain form that most learners take: one vector in, and one choice out."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from gymnasium import spaces
@@ -14,7 +15,7 @@ from mate_like.stack.action_wrapper import ActionWrapper
 from mate_like.stack.layer import Env
 from mate_like.stack.observation_wrapper import ObservationWrapper
 from mate_like.stack.turn import Turn
-from mate_like.stack.view import TeamView
+from mate_like.stack.view import TeamView, View
 
 MAX_CHOICES = 2**16
 
@@ -28,9 +29,10 @@ class FlatObservation(ObservationWrapper):
     """
 
     pure, reads_info = True, False
+    below: Mapping[str, Space] = {}  # by team
 
     def prepare(self, team: TeamView) -> None:
-        self.below = team.observation_space
+        self.below = {**self.below, team.name: team.observation_space}
 
     def space(self, space: Space) -> Space:
         boxes = [spaces.flatten_space(leaf) for leaf in leaves_of(space)]
@@ -41,10 +43,64 @@ class FlatObservation(ObservationWrapper):
         def flat(leaf: Space, values: Array) -> Array:
             shape = leaf.shape or ()
             rows = values.reshape(-1, *shape) - getattr(leaf, "start", 0)
-            return Part(None, shape, choices_of(leaf)).flat(rows).reshape(*values.shape[:2], -1)
+            return (
+                Part(None, shape, choices_of(leaf))
+                .flat(rows)
+                .reshape(*values.shape[:2], spaces.flatdim(leaf))
+            )
 
-        parts = leaves_of(map_tree(flat, self.below, turn.observations))
+        parts = leaves_of(map_tree(flat, self.below[turn.team.name], turn.observations))
         return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+class _Grid:
+    """All actions of a space, by number."""
+
+    def __init__(self, space: Space, levels: int) -> None:
+        self.space, leaves = space, leaves_of(space)
+        values = [_values_of(leaf, levels) for leaf in leaves]
+        sizes = [len(each) for branches in values for each in branches]
+        self.count = math.prod(sizes)
+        if self.count > MAX_CHOICES:
+            raise ConfigError(
+                f"{space} has {self.count:,} actions at {levels} levels, and the limit is "
+                f"{MAX_CHOICES:,}."
+            )
+        digits = iter(np.unravel_index(np.arange(self.count), sizes, order="F"))
+        self.tables: list[Array] = []  # for each leaf of the space, its part of every action
+        self.in_masks: list[Array] = []  # for each branch, where a mask has every action's choice
+        start = 0
+        for leaf, branches in zip(leaves, values, strict=True):
+            columns = []
+            for branch in branches:
+                chosen = next(digits)
+                columns.append(branch[chosen])
+                if not isinstance(leaf, spaces.Box):
+                    self.in_masks.append(start + chosen)
+                    start += len(branch)
+            table = np.stack(columns, axis=1).astype(leaf.dtype)
+            self.tables.append(table.reshape(self.count, *leaf.shape))
+
+    def actions(self, numbers: Array) -> Tree:
+        tables = iter(self.tables)
+        return map_tree(lambda _: next(tables).take(numbers, axis=0), self.space)
+
+    def mask(self, below: Array) -> Array:
+        mask = np.ones((*below.shape[:2], self.count), np.int8)
+        for places in self.in_masks:
+            mask &= below[..., places] != 0
+        return mask
+
+
+def _values_of(leaf: Space, levels: int) -> list[Array]:
+    """What each number of an action can be."""
+    if not isinstance(leaf, spaces.Box):
+        sizes = branch_sizes(leaf)
+        starts = np.broadcast_to(np.ravel(getattr(leaf, "start", 0)), sizes.shape)
+        return [start + np.arange(size) for start, size in zip(starts, sizes, strict=True)]
+    if not leaf.is_bounded():
+        raise ConfigError(f"DiscreteAction needs a bounded Box, not {leaf}.")
+    return list(np.linspace(leaf.low.ravel(), leaf.high.ravel(), levels, axis=1))
 
 
 class DiscreteAction(ActionWrapper):
@@ -62,56 +118,26 @@ class DiscreteAction(ActionWrapper):
 
     reads, whole_batch, checked = None, True, True
     reaches_scripted = False
+    grids: Mapping[str, _Grid] = {}  # by team
 
     def __init__(self, env: Env, levels: int = 5) -> None:
         super().__init__(env)
         self.levels = whole_number("levels", levels, 2, MAX_CHOICES)
 
-    def prepare(self, team: TeamView) -> None:
-        leaves = leaves_of(team.action_space)
-        values = [self._values_of(leaf) for leaf in leaves]
-        sizes = [len(each) for branches in values for each in branches]
-        self.count = math.prod(sizes)
-        if self.count > MAX_CHOICES:
-            raise ConfigError(
-                f"{team.action_space} has {self.count:,} actions at {self.levels} levels, and the "
-                f"limit is {MAX_CHOICES:,}."
-            )
-        digits = iter(np.unravel_index(np.arange(self.count), sizes, order="F"))
-        self.tables: list[Array] = []  # for each leaf of the space, its part of every action
-        self.allowed_by: list[tuple[int, Array]] = []  # each branch's size, and its choices
-        for leaf, branches in zip(leaves, values, strict=True):
-            chosen = [next(digits) for _ in branches]
-            table = np.stack([each[digit] for each, digit in zip(branches, chosen, strict=True)], 1)
-            self.tables.append(table.reshape(self.count, *leaf.shape).astype(leaf.dtype))
-            if not isinstance(leaf, spaces.Box):
-                self.allowed_by += zip(map(len, branches), chosen, strict=True)
-        self.below = team.action_space
-        self.reads_info = team.masked
+    def build(self, view: View) -> View:
+        self.reads_info = any(team.masked for team in view.teams)
+        self.pure = not self.reads_info
+        return super().build(view)
 
-    def _values_of(self, leaf: Space) -> list[Array]:
-        """What each of its numbers can be."""
-        if not isinstance(leaf, spaces.Box):
-            sizes = branch_sizes(leaf)
-            starts = np.broadcast_to(np.ravel(getattr(leaf, "start", 0)), sizes.shape)
-            return [start + np.arange(size) for start, size in zip(starts, sizes, strict=True)]
-        if not leaf.is_bounded():
-            raise ConfigError(f"DiscreteAction needs a bounded Box, not {leaf}.")
-        return list(np.linspace(leaf.low.ravel(), leaf.high.ravel(), self.levels, axis=1))
+    def prepare(self, team: TeamView) -> None:
+        self.grids = {**self.grids, team.name: _Grid(team.action_space, self.levels)}
 
     def space(self, space: Space) -> Space:
-        return spaces.Discrete(self.count)
+        return spaces.Discrete(_Grid(space, self.levels).count)
 
     def action(self, turn: Turn, actions: Array) -> Tree:
-        tables = iter(self.tables)
-        return map_tree(lambda _: next(tables).take(actions, axis=0), self.below)
+        return self.grids[turn.team.name].actions(actions)
 
     def observe(self, turn: Turn) -> None:
-        if not turn.team.masked:
-            return
-        below, start = turn.info["action_mask"], 0
-        mask = np.ones((*below.shape[:2], self.count), np.int8)
-        for size, chosen in self.allowed_by:
-            mask &= below[..., start + chosen] != 0
-            start += size
-        turn.info["action_mask"] = mask
+        if turn.team.masked:
+            turn.info["action_mask"] = self.grids[turn.team.name].mask(turn.info["action_mask"])

@@ -9,8 +9,8 @@ from helpers import assert_same, in_python, rollout, sampled, serving
 
 import mate_like as mate
 from mate_like import WrapperSpec as Spec
-from mate_like.envs.tracking.agents.expert import vectors
 from mate_like.envs.tracking.agents.expert.camera import ExpertCameraAgent
+from mate_like.kernels import vectors
 from mate_like.kernels.jit import kernel
 
 SILENCE = Spec(mate.NoCommunication, "camera")

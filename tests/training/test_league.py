@@ -49,6 +49,7 @@ def test_the_table_has_what_evaluate_gives_and_each_round_answers_the_last(leagu
         assert [list(map(float, row[1:])) for row in [*csv.reader(file)][1:]] == table.tolist()
     settings = mate.Run(league.folder / "round-2/camera").settings
     assert settings["warm_start"] == str(league.folder / "round-1/camera")
+    assert len(mate.load_agent(settings["opponent"]).candidates) == 3
     assert Image.open(league.folder / "league.png").width > 500
 
 
@@ -99,7 +100,7 @@ def test_a_league_that_is_stopped_and_moved_goes_on(league, tmp_path):
     folder = (tmp_path / "a").rename(tmp_path / "b")
     with pytest.raises(mate.ConfigError, match="has mixture='uniform', not 'nash'"):
         mate.league(out=folder, resume=True, mixture="nash")
-    assert mate.league(out=folder, resume=True).payoffs.tolist() == league.payoffs.tolist()
+    assert mate.league(out=folder / "../b", resume=True).payoffs.tolist() == league.payoffs.tolist()
     longer = mate.league(out=folder, resume=True, rounds=3)
     assert longer.payoffs[:4, :4].tolist() == league.payoffs.tolist()
     assert len(longer.exploitability) == 3
@@ -169,3 +170,14 @@ def test_the_commands_train_record_and_compare(tmp_path):
     assert figures["tarmac"] == figures[odd] != figures["greedy"]
     assert Image.open(tmp_path / "comparison.png").width > 500
     assert "round-1" in run("league", "--rounds", "1", "--episodes", "2", *small).stdout
+
+
+def test_saved_agents_are_compared_in_the_game_of_their_training(league, tmp_path):
+    path = league.folder / "camera.agent"
+    expected = mate.evaluate(agents={"camera": path}, episodes=4, seed=10**6, **SHORT)
+    result = mate.compare([path], episodes=4)
+    assert result.figure(str(path))[0] == expected.mean("coverage_rate")
+    assert "2v4" in result.game
+    mate.train(id="Racetrack-v0", steps=1, out=tmp_path, **SMALL)
+    with pytest.raises(mate.ConfigError, match="Give the id of the racetrack game"):
+        mate.compare([tmp_path / "policy.agent"])

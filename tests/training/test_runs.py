@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -187,6 +188,11 @@ def test_an_algorithm_of_ones_own_is_trained_logged_and_resumed(tmp_path):
         ({"wrappers": [{"name": "RandomMessageDropout", "rate": 1}]}, "Bad arguments"),
         ({"opponent": "gredy"}, "Did you mean 'greedy'"),
         ({"reward": {"coverage": 1}}, "Did you mean 'coverage_rate'"),
+        ({"reward": "coverage_rate"}, "such as {coverage_rate: 1}"),
+        ({"team": "target", "inputs": "forecast"}, "is for the cameras"),
+        ({"wrappers": [mate.MultiCamera]}, "makes its own seat"),
+        ({"settings": {"out": "here"}}, "no setting"),
+        ({"warm_start": "absent"}, "folder of a run"),
         ({"device": "cuda:99"}, "Cannot train on the device"),
         ({"num_envs": 2**20}, "the limit is 8"),
         ({"settings": "absent.yaml"}, "absent.yaml"),
@@ -206,3 +212,92 @@ def test_arguments_override_a_file_as_people_type_it(tmp_path):
     stored = json.loads((run.folder / "settings.json").read_text())
     expected = {"algorithm": "iql", "steps": 1000, "learning_rate": 1e-3, "seed": 4, "levels": 5}
     assert stored.items() >= expected.items()
+
+
+class Blinding(mate.ObservationWrapper):
+    calls = 0
+
+    def observation(self, turn):
+        self.calls += 1
+        return turn.observations * (np.nan if self.calls > 50 else 1.0)
+
+
+@pytest.mark.parametrize("options", [{"wrappers": [Blinding]}, {"learning_rate": 1e30}])
+def test_other_numbers_that_are_not_finite_stop_it_too(options, tmp_path):
+    with pytest.raises(mate.TrainingError, match="not finite"):
+        train(tmp_path, batch_size=4096, **options)
+    arrays = mate.Run(tmp_path).agent.as_arrays()
+    assert abs(arrays["weights_0"]).max() < 10
+
+
+class Scaled(mate.ObservationWrapper):
+    def __init__(self, env, scale, table):
+        super().__init__(env)
+        self.scale, self.table = scale, table
+
+    def observation(self, turn):
+        return turn.observations * self.scale.mean() * self.table[1, "1e3"]
+
+
+class Toll(mate.Rule):
+    def __init__(self, table, extra=0.0):
+        self.table, self.extra = table, extra
+
+    def after_step(self, world):
+        world.metrics["toll"] = np.full(len(world.step), self.table.get(1, -1) + self.extra)
+
+
+def test_the_arguments_of_ones_own_classes_come_back_as_they_were(tmp_path):
+    wrapper = mate.WrapperSpec(Scaled, np.ones((2, 1), np.float32), {(1, "1e3"): 1.0})
+    mate.train(steps=1, out=tmp_path, wrappers=[wrapper], rules=[Toll({1: 5})], **SMALL)
+    run = mate.train(resume=True, out=tmp_path, steps=1000)
+    assert set(run.curves["toll"]) == {5}
+    assert mate.compare([tmp_path], episodes=2, metric="toll").figure("ippo")[0] == 5
+    (scale,) = [each.arguments["scale"] for each in run.agent.recipe if "scale" in each.arguments]
+    assert (scale.dtype, scale.shape) == (np.float32, (2, 1))
+
+
+def test_a_run_that_was_just_trained_remembers_its_objects(tmp_path):
+    rule = Toll({1: 5})
+    rule.extra = 4.0
+    wrappers = [mate.WrapperSpec(gymnasium.wrappers.TransformReward, lambda reward: 0 * reward + 2)]
+    run = mate.train(steps=1, out=tmp_path, rules=[rule], wrappers=wrappers, **SMALL)
+    assert run.curves["reward"].tolist() == [5 * 2]
+    assert mate.compare([run], episodes=2, metric="toll").figure("ippo")[0] == 9
+    with pytest.raises(mate.ConfigError, match="was a Python object"):
+        mate.compare([tmp_path], wrappers=[])
+
+
+def test_a_channels_short_key_leaves_the_other_wrappers(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "seconds: 500\nrules: [{name: Battery, drain: 1e-3}]\nwrappers:\n"
+        "- {name: ExtraCommunicationDelays, delay: 5}\n"
+        "- {name: RandomMessageDropout, dropout_rate: 1e-1}\n"
+    )
+    options = {"dropout": 0.3, "range": 900, "steps": 1, "out": tmp_path / "run", **SMALL}
+    run = mate.train(settings=tmp_path / "s.yaml", **options)
+    assert [list(each.values())[1] for each in run.settings["wrappers"]] == [900, 5, 0.3]
+    assert (run.settings["seconds"], run.settings["rules"][0]["drain"]) == (None, 1e-3)
+    assert mate.train(resume=True, **options).settings == run.settings
+    changed = mate.Run(run.folder).match(dropout=0)["wrappers"]
+    assert [list(each.kwargs.values()) for each in changed] == [[900], [5], [0]]
+
+
+def test_a_file_that_has_changed_or_a_lost_checkpoint_is_noticed(tmp_path):
+    reward, folder = tmp_path / "reward.py", tmp_path / "run"
+    reward.write_text("def reward_function(params):\n    return 2.0\n")
+    mate.train(id="Racetrack-v0", reward_function=reward, steps=1, out=folder, **SMALL)
+    reward.write_text("def reward_function(params):\n    return 5.0\n")
+    for call in lambda: mate.train(resume=True, out=folder), lambda: mate.compare([folder]):
+        with pytest.raises(mate.ConfigError, match=r"reward\.py has changed"):
+            call()
+    result = mate.compare([folder], reward_function=reward, episodes=1)
+    assert result.figure("ippo")[0] == 5 * result.figure("ippo", "length")[0]
+    with pytest.raises(mate.ConfigError, match="no others can be given"):
+        mate.compare([folder], reward_function=reward, opponent="random")
+
+    (folder / "checkpoint.pt").unlink()
+    before = contents(folder)
+    with pytest.raises(mate.ConfigError, match=r"checkpoint\.pt is gone"):
+        mate.train(resume=True, out=folder, steps=1000)
+    assert contents(folder) == before

@@ -42,3 +42,13 @@ def test_dicts_become_one_vector_and_one_number():
 def test_too_many_actions_are_refused():
     with pytest.raises(mate.ConfigError, match="90,000 actions"):
         mate.DiscreteAction(mate.make("MATE-MultiCamera-v0"), 300)
+
+
+def test_each_team_has_its_own_grid_and_size():
+    plain = mate.make("MATE-2v4-0-v0")
+    env = mate.make("MATE-2v4-0-v0", wrappers=[mate.FlatObservation, mate.DiscreteAction])
+    for each in plain, env:
+        each.reset(seed=0)
+    expected = plain.step(([[-5, -2.5]] * 2, [[20, 20]] * 4))[0]
+    for flat, own in zip(env.step(([0] * 2, [24] * 4))[0], expected, strict=True):
+        np.testing.assert_array_equal(flat, own)

@@ -19,6 +19,10 @@ from mate_like.kernels.threads import Splitter
 Affine: TypeAlias = tuple[Array, Array]  # weights of shape (inputs, outputs), and a bias
 Spread: TypeAlias = Literal["log_std", "variance"]
 
+OTHER_GAME = (
+    "Was it trained with other rules, or on other numbers of entities? Only EgocentricObservation "
+    "and ForecastObservation suit any numbers."
+)
 _LOG_STD_LIMITS = -20, 2  # SAC's
 
 
@@ -153,8 +157,7 @@ class Mlp(Network):
         if (inputs, outputs) != (self.inputs, self.outputs) or not readable:
             raise ConfigError(
                 f"This policy maps {self.inputs} values to {self.outputs}, but here observations "
-                f"have {inputs} and actions {outputs}. Was it trained on other numbers of "
-                "entities? Only EgocentricObservation suits any."
+                f"have {inputs} and actions {outputs}. {OTHER_GAME}"
             )
         kinds: tuple[type[Space], ...] = (spaces.Box, *CHOICES)
         if self.squashed or self.spread or self.log_std is not None:

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.agents.networks.base import Network
-from mate_like.agents.networks.mlp import Affine, Mlp, sigmoid
+from mate_like.agents.networks.mlp import OTHER_GAME, Affine, Mlp, sigmoid
 from mate_like.core.arrays import Array, Space, Tree
 from mate_like.core.errors import ConfigError
 
@@ -86,8 +86,7 @@ class TeamNetwork(Network):
         inputs, given = self.stages["encoder"].inputs, spaces.flatdim(observation_space)
         if given != inputs or not isinstance(observation_space, spaces.Box):
             raise ConfigError(
-                f"This policy reads {inputs} values, but here observations have {given}. Was it "
-                "trained on other numbers of entities? Only EgocentricObservation suits any."
+                f"This policy reads {inputs} values, but here there are {given}. {OTHER_GAME}"
             )
         self.head.check(spaces.Box(-np.inf, np.inf, (self.head.inputs,)), action_space)
 

@@ -54,7 +54,8 @@ class RememberTargets(ObservationWrapper):
 
 class _Summary(ObservationWrapper):
     GAME = "tracking"
-    reads, needs = PLAIN, (GAME_FORM, "remembered")
+    reads = PLAIN
+    needs: tuple[str, ...] = GAME_FORM, "remembered"
     pure, checked, reads_info = True, True, False
 
     def prepare(self, team: TeamView) -> None:

@@ -161,7 +161,7 @@ class Steady(mate.CameraAgentBase):
         return [1, 0]
 
 
-@pytest.mark.parametrize("camera", ["greedy", "heuristic", "learned", Steady()])
+@pytest.mark.parametrize("camera", ["greedy", "heuristic", "learned", "expert", Steady()])
 def test_agents_that_know_no_rules_play_as_without_them(camera):
     harmless = [mate.Battery(drain=0), mate.MobileCameras(), Toll(0)]
     agents = {"camera": camera, "target": "learned"}

@@ -7,6 +7,7 @@ _MODULES = {
     "heuristic": "heuristic_{}",
     "mixture": "mixture",
     "learned": "learned",
+    "expert": "expert.{}",
 }
 
 AGENTS = {
@@ -17,4 +18,3 @@ AGENTS = {
     for team in ("camera", "target")
 }
 AGENTS["target"]["waypoint"] = f"{__package__}.waypoint:WaypointTargetAgent"
-AGENTS["camera"]["expert"] = f"{__package__}.expert.camera:ExpertCameraAgent"

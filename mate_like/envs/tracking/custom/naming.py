@@ -1,13 +1,13 @@
 """Rules as data, for scenario files and servers, and back."""
 
 import pkgutil
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mate_like.core.classes import descendants
+from mate_like.core.arguments import arguments_as_data, arguments_from_data
+from mate_like.core.classes import descendants, is_ours
 from mate_like.core.config import json_data
 from mate_like.core.errors import ConfigError, did_you_mean
 from mate_like.envs.tracking.custom.rule import Rule
@@ -38,21 +38,20 @@ def name_of(kind: type[Rule]) -> str:
 
 def as_data(rule: Rule) -> dict[str, Any]:
     """Its entry in a scenario."""
+    convert = json_data if is_ours(type(rule)) else arguments_as_data
     try:
-        return {"name": name_of(type(rule)), **json_data(rule.arguments(), "A rule's arguments")}
+        return {"name": name_of(type(rule)), **convert(rule.arguments(), "A rule's arguments")}
     except ConfigError:
         return {"name": name_of(type(rule)), NOT_DATA: True}
 
 
 def check_unchanged(rule: Rule) -> None:
     """Refuse a rule that a server would make differently, as far as its plain attributes show."""
-    first = vars(type(rule)(*rule.given[0], **rule.given[1]))
-    for name, value in vars(rule).items():
-        if isinstance(value, int | float | str | None) and first.get(name, ...) != value:
-            raise ConfigError(
-                f"{type(rule).__name__}.{name} was changed after the rule was made, and a server "
-                "makes it from its constructor's arguments. Give the value as one of those."
-            )
+    for name in rule.changed_attributes():
+        raise ConfigError(
+            f"{type(rule).__name__}.{name} was changed after the rule was made, and a server "
+            "makes it from its constructor's arguments. Give the value as one of those."
+        )
 
 
 def make_rules(
@@ -78,7 +77,7 @@ def make_rules(
                     f"The rule {kind[:80]} has {NOT_DATA}, so it only runs in process."
                 )
             kind = _find(kind, allowed, may_import)
-            arguments = {name: _with_exponents(value) for name, value in arguments.items()}
+            arguments = arguments_from_data(arguments)
         if not (isinstance(kind, type) and issubclass(kind, Rule)):
             raise ConfigError(
                 f"Expected a Rule, its name, or a mapping with 'name'; got {entry!r}."
@@ -88,12 +87,6 @@ def make_rules(
         except TypeError as error:
             raise ConfigError(f"Bad arguments for the rule {kind.__name__}: {error}") from None
     return rules
-
-
-def _with_exponents(value: object) -> object:
-    """YAML reads `1e-3`, which has no point, as text."""
-    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+", value)
-    return float(str(value)) if is_number else value
 
 
 def import_rule(name: str) -> type[Rule]:

@@ -62,6 +62,12 @@ class Rule:
             arguments |= value if is_many else {name: value}
         return arguments
 
+    def changed_attributes(self) -> list[str]:
+        """The names of its numbers and texts that a rule made from `arguments` would not have."""
+        first = vars(type(self)(*self.given[0], **self.given[1]))
+        plain = {k: v for k, v in vars(self).items() if isinstance(v, int | float | str | None)}
+        return [name for name, value in plain.items() if first.get(name, ...) != value]
+
     def reset(self, world: World) -> None:
         """An episode begins: everything is placed, and the memory is refilled."""
 

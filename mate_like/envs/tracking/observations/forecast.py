@@ -122,26 +122,31 @@ def _foresee_seen(route: Record, sectors: Array, farthest: float, outlook: Recor
 
 
 @inline
-def _foresee_lost(
-    route: Record, sectors: Array, farthest: float, outlook: Record, has_looked: bool
-) -> None:
+def _doubt(route: Record, sectors: Array) -> None:
+    """It is out of sight on one more step, so it is hardly where a camera looks."""
     x, y, beyond = _walk(route.x, route.y, route.goal, route.age * route.speed)
     fading = 0.8 if route.speed == 0 else 0.98
+    if beyond == 0 and _is_in_any(sectors, x, y):
+        fading *= _MISSED
+    for warehouse in range(NUM_WAREHOUSES):
+        if beyond > 0 and route.chances[warehouse] > _FAINT:
+            next_x, next_y, left_over = _walk(x, y, warehouse, beyond)
+            if left_over > 0 or _is_in_any(sectors, next_x, next_y):
+                route.chances[warehouse] *= _MISSED
+        route.chances[warehouse] *= fading
+
+
+@inline
+def _foresee_lost(route: Record, own: Record, farthest: float, outlook: Record) -> None:
+    x, y, beyond = _walk(route.x, route.y, route.goal, route.age * route.speed)
     if beyond == 0:
-        if has_looked:
-            fading *= _MISSED if _is_in_any(sectors, x, y) else 1.0
-            for warehouse in range(NUM_WAREHOUSES):
-                route.chances[warehouse] *= fading
         x, y, _ = _walk(x, y, route.goal, route.speed)
-        _mark(outlook.lost, sectors[0], farthest, x, y, route.chances.sum())
+        _mark(outlook.lost, own, farthest, x, y, route.chances.sum())
         return
     for warehouse in range(NUM_WAREHOUSES):
         if route.chances[warehouse] > _FAINT:
-            next_x, next_y, left_over = _walk(x, y, warehouse, beyond)
-            if has_looked:
-                is_unlikely = left_over > 0 or _is_in_any(sectors, next_x, next_y)
-                route.chances[warehouse] *= fading * (_MISSED if is_unlikely else 1.0)
-            _mark(outlook.lost, sectors[0], farthest, next_x, next_y, route.chances[warehouse])
+            next_x, next_y, _ = _walk(x, y, warehouse, beyond)
+            _mark(outlook.lost, own, farthest, next_x, next_y, route.chances[warehouse])
 
 
 @inline
@@ -161,14 +166,17 @@ def _foresee(
             known += 1
     for index in range(me.num_targets):
         route, target = routes[index], target_block(me, observation, True, index)
-        is_known = route.chances.sum() > _FAINT
-        route.age += is_new & is_known
-        if target[at.FLAG] > SEEN:
-            if is_new:
-                _see(route, target)
+        is_seen = target[at.FLAG] > SEEN
+        if is_new and route.chances.sum() > _FAINT:
+            route.age += 1
+            if not is_seen:
+                _doubt(route, sectors[:known])
+        if is_new and is_seen:
+            _see(route, target)
+        if is_seen:
             _foresee_seen(route, sectors[:known], camera[at.MAX_SIGHT_RANGE], outlook)
-        elif is_known:
-            _foresee_lost(route, sectors[:known], camera[at.MAX_SIGHT_RANGE], outlook, is_new)
+        elif route.chances.sum() > _FAINT:
+            _foresee_lost(route, own, camera[at.MAX_SIGHT_RANGE], outlook)
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""The expert agents, which plan ahead."""
+"""The best agents that we know: cameras that plan ahead, and a league's targets."""

@@ -14,11 +14,11 @@ from mate_like.envs.tracking.agents.expert.notes import (
 )
 from mate_like.envs.tracking.agents.expert.particles import advance, luck, scatter, spread
 from mate_like.envs.tracking.agents.expert.tracks import follow
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH, copy, load, store, where
 from mate_like.envs.tracking.agents.expert.views import in_view, present_sector
 from mate_like.envs.tracking.records import NUM_WAREHOUSES, TERRAIN_SIZE
 from mate_like.kernels.jit import Record, allocating, inline
 from mate_like.kernels.randomness import random
+from mate_like.kernels.vectors import WIDTH, copy, load, store, where
 
 _PARTICLES = PACKS * WIDTH
 _STRIDE = 4  # steps that particles take at once to catch up with the present

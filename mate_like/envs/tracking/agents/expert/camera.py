@@ -20,10 +20,10 @@ from mate_like.envs.tracking.agents.expert.notes import (
 )
 from mate_like.envs.tracking.agents.expert.planner import plan
 from mate_like.envs.tracking.agents.expert.tracks import report
-from mate_like.envs.tracking.agents.expert.vectors import copy
 from mate_like.envs.tracking.agents.expert.views import cast_shadows, planned_pose
 from mate_like.envs.tracking.observations.reading import obstacle_block, orientation, own_state
 from mate_like.kernels.jit import Record, allocating, inline
+from mate_like.kernels.vectors import copy
 
 _SHADOW_PERIOD = 4  # in steps; rules may move obstacles and cameras
 _OLDEST_NEWS = 4 * HORIZON  # in steps; by then a target could be anywhere

@@ -4,11 +4,11 @@ from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.expert.notes import HORIZON, PACKS, WEIGHT, X, Y
 from mate_like.envs.tracking.agents.expert.particles import scatter
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH, copy, load, store, where
 from mate_like.envs.tracking.agents.expert.views import in_view, planned_sector
 from mate_like.envs.tracking.observations.reading import offset
 from mate_like.kernels.geometry import overlaps
 from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.vectors import WIDTH, copy, load, store, where
 
 _FINDING = 1.5  # an unseen target counts more: to find it also tells the team where it is going
 _FAR = 4.0  # how steeply worth falls with distance, if the whole team is silent

@@ -11,10 +11,10 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.expert.notes import STAGES, TIMES
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH, clamp, filled, load, store
 from mate_like.envs.tracking.agents.expert.views import range_at
 from mate_like.envs.tracking.observations.reading import min_viewing_angle, orientation
 from mate_like.kernels.jit import allocating, inline, record
+from mate_like.kernels.vectors import WIDTH, clamp, filled, load, store
 
 # Each level is this many steps of zooming away. The last entry only fills a vector.
 _ZOOMS = np.array([-30, -20, -13, -8, -4, -2, -1, 0, 1, 2, 4, 8, 13, 20, 30, 30], np.float32)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH
 from mate_like.envs.tracking.observations.reading import SIZES
 from mate_like.envs.tracking.records import CAMERA_PRIVATE, NUM_WAREHOUSES
 from mate_like.kernels.jit import record
+from mate_like.kernels.vectors import WIDTH
 
 NEVER = -(2**40)  # the step of what has not happened
 

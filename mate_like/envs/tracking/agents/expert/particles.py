@@ -19,7 +19,16 @@ from mate_like.envs.tracking.agents.expert.notes import (
     X,
     Y,
 )
-from mate_like.envs.tracking.agents.expert.vectors import (
+from mate_like.envs.tracking.records import (
+    NUM_WAREHOUSES,
+    TERRAIN_SIZE,
+    WAREHOUSE_RADIUS,
+    WAREHOUSES,
+)
+from mate_like.kernels.geometry import overlaps
+from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.randomness import below, derive, fractions
+from mate_like.kernels.vectors import (
     ALL_LANES,
     WIDTH,
     Vector,
@@ -31,15 +40,6 @@ from mate_like.envs.tracking.agents.expert.vectors import (
     store,
     where,
 )
-from mate_like.envs.tracking.records import (
-    NUM_WAREHOUSES,
-    TERRAIN_SIZE,
-    WAREHOUSE_RADIUS,
-    WAREHOUSES,
-)
-from mate_like.kernels.geometry import overlaps
-from mate_like.kernels.jit import Record, inline
-from mate_like.kernels.randomness import below, derive, fractions
 
 _DRIFT = 0.6  # the most along each axis, in steps, of a particle that has a goal
 _DRIFT_CHANGES = 0.08  # the chance of a new drift on each step

@@ -21,9 +21,9 @@ from mate_like.envs.tracking.agents.expert.lattice import (
 )
 from mate_like.envs.tracking.agents.expert.notes import HORIZON, PACK, PACKS, STAGES
 from mate_like.envs.tracking.agents.expert.particles import advance
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH, larger, load, store
 from mate_like.envs.tracking.agents.expert.worths import accumulate, add_worths, count, new_tally
 from mate_like.kernels.jit import Record, allocating, inline
+from mate_like.kernels.vectors import WIDTH, larger, load, store
 
 _AHEAD = HALF_TURN + MOST_AT_ONCE
 _COLUMNS = 2 * (_AHEAD + WIDTH)  # with room for vectors to reach past the last column

@@ -11,11 +11,11 @@ from mate_like.envs.tracking.agents.expert.notes import (
     X,
     Y,
 )
-from mate_like.envs.tracking.agents.expert.vectors import WIDTH
 from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
 from mate_like.envs.tracking.rules.cargo import warehouse_of
 from mate_like.kernels.geometry import length, overlaps
 from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.vectors import WIDTH
 
 _LONGEST_GAP = 4  # steps between two sightings that still give a velocity
 _NOISY = 6.0  # the jitter at which a sighting and the track count the same

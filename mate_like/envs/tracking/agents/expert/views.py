@@ -6,7 +6,6 @@ from typing import NamedTuple
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.expert.notes import HORIZON, SHADOW_BINS, STAGES, TIMES
-from mate_like.envs.tracking.agents.expert.vectors import Vector, bearings, look_up
 from mate_like.envs.tracking.observations.reading import (
     obstacle_block,
     offset,
@@ -17,6 +16,7 @@ from mate_like.envs.tracking.observations.reading import (
 from mate_like.envs.tracking.rules.sensing import in_sector
 from mate_like.kernels.geometry import bearing, direction, length
 from mate_like.kernels.jit import Record, inline
+from mate_like.kernels.vectors import Vector, bearings, look_up
 
 _BINS_PER_DEGREE = SHADOW_BINS / 360
 

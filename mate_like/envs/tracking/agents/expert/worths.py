@@ -12,7 +12,10 @@ from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.agents.expert.lattice import HALF_TURN, Lattice
 from mate_like.envs.tracking.agents.expert.notes import X, Y
-from mate_like.envs.tracking.agents.expert.vectors import (
+from mate_like.envs.tracking.agents.expert.views import in_shadow
+from mate_like.kernels.jit import Record, allocating, inline
+from mate_like.kernels.simd import lowest_bit
+from mate_like.kernels.vectors import (
     WIDTH,
     bearings,
     clamp,
@@ -22,9 +25,6 @@ from mate_like.envs.tracking.agents.expert.vectors import (
     store,
     where,
 )
-from mate_like.envs.tracking.agents.expert.views import in_shadow
-from mate_like.kernels.jit import Record, allocating, inline
-from mate_like.kernels.simd import lowest_bit
 
 _BINS_PER_COLUMN = 2
 _BINS = 2 * HALF_TURN * _BINS_PER_COLUMN  # of bearing, anticlockwise from the present orientation

@@ -5,34 +5,24 @@ A `Vector` adds, subtracts, multiplies and divides with others and with plain nu
 each lane. Nothing is fused or approximated, so every processor gets the same results.
 """
 
-import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 
 from mate_like.kernels.jit import inline
-from mate_like.kernels.simd import _address, _repeated
+from mate_like.kernels.vector_types import INDEX, VectorKind, address
 
 WIDTH = 16
 ALL_LANES = (1 << WIDTH) - 1
 Vector = Any
 
-_INDEX = ir.IntType(32)
 _FLOATS, _INDICES, _BITS = (
-    ir.VectorType(kind, WIDTH) for kind in (ir.FloatType(), _INDEX, ir.IntType(1))
+    ir.VectorType(kind, WIDTH) for kind in (ir.FloatType(), INDEX, ir.IntType(1))
 )
-_ARITHMETIC = {
-    operator.add: "fadd",
-    operator.sub: "fsub",
-    operator.mul: "fmul",
-    operator.truediv: "fdiv",
-}
-_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -40,37 +30,8 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 
 _vector = _VectorType("vector")
-register_model(_VectorType)(functools.partial(models.PrimitiveModel, be_type=_FLOATS))
+_as_vector = VectorKind(_vector, types.float32, _FLOATS).widened
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
-
-
-def _as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _vector:
-        return value
-    return _repeated(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
-
-
-def _define(operation: Any) -> None:
-    def result_type(left: Any, right: Any) -> Any:
-        if {_vector} == {side for side in (left, right) if not isinstance(side, types.Number)}:
-            return _vector if operation in _ARITHMETIC else types.int64
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(signature.args, arguments, strict=True)
-        sides = [_as_vector(context, builder, *pair) for pair in pairs]
-        if operation in _ARITHMETIC:
-            return getattr(builder, _ARITHMETIC[operation])(*sides)
-        flags = builder.fcmp_ordered(_COMPARISONS[operation], *sides)
-        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
-
-    type_callable(operation)(lambda context: result_type)
-    for pair in [(_vector, _vector), (_vector, types.Number), (types.Number, _vector)]:
-        lower_builtin(operation, *pair)(generate)
-
-
-for _operation in (*_ARITHMETIC, *_COMPARISONS):
-    _define(_operation)
 
 
 def _holds_floats(array: Any) -> bool:
@@ -82,7 +43,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """`array.flat[start:][:16]`, of a contiguous float32 array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments, _FLOATS), align=4)
+        return builder.load(address(context, builder, array, arguments, _FLOATS), align=4)
 
     return (_vector(array, types.intp), generate) if _holds_floats(array) else None
 
@@ -92,8 +53,8 @@ def store(_: Any, array: Any, start: Any, values: Any) -> Any:
     """`array.flat[start:][:16] = values`, which may be one number."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, arguments[:2], _FLOATS)
-        builder.store(_as_vector(context, builder, values, arguments[2]), address, align=4)
+        place = address(context, builder, array, arguments[:2], _FLOATS)
+        builder.store(_as_vector(context, builder, values, arguments[2]), place, align=4)
 
     return (types.void(array, types.intp, values), generate) if _holds_floats(array) else None
 
@@ -125,9 +86,9 @@ def _gather(_: Any, table: Any, places: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(table)(context, builder, arguments[0]).data
         indices, found = builder.fptosi(arguments[1], _INDICES), _FLOATS(None)
-        for lane in map(_INDEX, range(WIDTH)):
-            address = builder.gep(data, [builder.extract_element(indices, lane)])
-            found = builder.insert_element(found, builder.load(address), lane)
+        for lane in map(INDEX, range(WIDTH)):
+            place = builder.gep(data, [builder.extract_element(indices, lane)])
+            found = builder.insert_element(found, builder.load(place), lane)
         return found
 
     return (_vector(table, _vector), generate) if _holds_floats(table) else None
