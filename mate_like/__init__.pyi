@@ -155,8 +155,8 @@ from .stack.wrapper import WrapperSpec as WrapperSpec
 from .training.api import train as train
 from .training.comparison import Comparison as Comparison
 from .training.comparison import compare as compare
-from .training.league import League as League
-from .training.league import league as league
+from .training.leagues.api import league as league
+from .training.leagues.folder import League as League
 from .training.runs import Run as Run
 from .wrappers.channels import ExtraCommunicationDelays as ExtraCommunicationDelays
 from .wrappers.channels import MessageFilter as MessageFilter

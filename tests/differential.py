@@ -48,7 +48,16 @@ def tracking_case(rng):
         )
 
     def target():
-        names = ["greedy", "greedy", "heuristic", "mixture", "naive", "learned", "waypoint"]
+        names = [
+            "greedy",
+            "greedy",
+            "heuristic",
+            "mixture",
+            "naive",
+            "learned",
+            "waypoint",
+            "expert",
+        ]
         mixture = mate.MixtureTargetAgent([Talker(), "greedy", Gossip()])
         return rng.choice([*names, Gossip(), mate.PolicyAgent(sway), Talker(), Talker(), mixture])
 

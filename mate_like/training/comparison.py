@@ -16,7 +16,8 @@ from mate_like.core.checks import one_of
 from mate_like.core.errors import import_extra
 from mate_like.core.files import replacing
 from mate_like.training import naming
-from mate_like.training.runs import POLICY, SETTINGS, Run, match_for
+from mate_like.training.arena import arena, caption, label_of
+from mate_like.training.runs import POLICY, SETTINGS, Run
 
 UNSEEN = 10**6  # a seed. Training draws its episodes in another way than `evaluate` does
 _NOT_OF_A_GROUP = "seed", "threads", "device", "precision"
@@ -126,11 +127,11 @@ def compare(
     runs = list({each.folder.resolve(): each for each in found if isinstance(each, Run)}.values())
     agents = [each for each in found if not isinstance(each, Run)]
     changes = naming.gather(None, {"id": id, **options})
-    team, match = _arena(runs, agents, team, changes)
+    team, match = arena(runs, agents, team, changes)
     groups = _grouped(runs)
     players = {name: [run.folder / POLICY for run in group] for name, group in groups.items()}
     for agent in agents:
-        players[_unused(_name_of(agent), players)] = [agent]
+        players[_unused(label_of(agent), players)] = [agent]
 
     def play(agent: Any, count: int) -> mate.Evaluation:
         match["agents"][team] = agent
@@ -142,7 +143,7 @@ def compare(
     metric = metric or (headline if headline in known else f"{team}_return")
     one_of("metric", metric, [name for name, values in known.items() if values.ndim == 1])
     results = {name: [play(each, episodes) for each in group] for name, group in players.items()}
-    return Comparison(results, groups, team, metric, _caption(match, team))
+    return Comparison(results, groups, team, metric, caption(match, team))
 
 
 def _expanded(entry: Any) -> Iterable[Any]:
@@ -156,77 +157,6 @@ def _expanded(entry: Any) -> Iterable[Any]:
     if not inside:
         raise ConfigError(f"{entry} is no run, and has none directly inside it.")
     return [Run(path.parent) for path in inside]
-
-
-def _arena(
-    runs: list[Run], agents: list[Any], team: str | None, changes: dict[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """The team, and the arguments of `evaluate`."""
-    loaded = [mate.load_agent(each) if _is_file(each) else each for each in agents]
-    claimed = [getattr(each, "TEAM", None) for each in loaded]
-    teams = sorted({str(t) for t in [team, *claimed, *(r.settings["team"] for r in runs)] if t})
-    if len(teams) > 1:
-        raise ConfigError(f"These are for different teams: {' and '.join(teams)}.")
-    if not runs:
-        saved = [each for each, given in zip(loaded, agents, strict=True) if _is_file(given)]
-        home = {} if changes.keys() & {"id", "config"} else _home_of(saved)
-        return _arena_of_agents(next(iter(teams), None), home | changes)
-    matches = [run.match(**changes) for run in runs]
-    for run, match in zip(runs, matches, strict=True):
-        for key in _differences(matches[0], match, teams[0]):
-            raise ConfigError(
-                f"{runs[0].folder} and {run.folder} trained with different options. Give the {key} "
-                "that all should play with."
-            )
-    return teams[0], matches[0]
-
-
-def _is_file(entry: Any) -> bool:
-    return isinstance(entry, str | os.PathLike) and os.path.isfile(entry)
-
-
-def _differences(first: dict[str, Any], second: dict[str, Any], team: str) -> Iterable[str]:
-    one, other = (
-        {**m, "agents": None, "opponent": m["agents"] | {team: None}} for m in (first, second)
-    )
-    for key in one | other:
-        data = [naming.as_data({key: each[key]}) if key in each else {} for each in (one, other)]
-        if data[0] != data[1] or (naming.NOT_DATA in str(data) and one[key] != other[key]):
-            yield key
-
-
-def _home_of(saved: list[Any]) -> dict[str, Any]:
-    """The tracking scenario that these agents were trained in."""
-    members = [each for agent in saved for each in getattr(agent, "candidates", [agent])]
-    trained = [each for each in members if getattr(each, "game_name", None)]
-    for agent in trained:
-        if agent.game_name != "tracking":
-            raise ConfigError(f"Give the id of the {agent.game_name} game, or the agents' runs.")
-        if agent.config != trained[0].config:
-            raise ConfigError("These agents trained in different scenarios. Give an id or config.")
-    return {"config": trained[0].config} if trained else {}
-
-
-def _arena_of_agents(team: str | None, changes: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    given = naming.from_data({"id": "MATE-4v8-9-v0", **changes})
-    plain = {key: value for key, value in given.items() if key not in ("opponent", "wrappers")}
-    with mate.make(**plain) as env:
-        teams = [str(each.name) for each in env.game.teams]
-        first: str = next(each.name for each in env.view.teams if each.size)
-        game = {"name": env.game.name, "teams": teams, "seat": env.view.seat}
-    team, status = team or first, {"game": game, "options": []}
-    return team, match_for({"id": given["id"], "team": team}, status, None, given)
-
-
-def _caption(match: Mapping[str, Any], team: str) -> str:
-    config = match.get("config")
-    scenario = config.get("name") if isinstance(config, Mapping) else config
-    others = [_name_of(agent) for name, agent in match["agents"].items() if name != team]
-    return f"{scenario or match['id']}, against {' and '.join(others) or 'the default'}"
-
-
-def _name_of(agent: Any) -> str:
-    return str(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
 
 
 def _grouped(runs: list[Run]) -> dict[str, list[Run]]:

@@ -62,11 +62,9 @@ class Plan:
 
     def as_data(self) -> dict[str, Any]:
         """Settings that make the same run again."""
-        ours = (
-            name for name, path in ALGORITHMS.items() if path.endswith(f":{self.kind.__name__}")
-        )
-        name = next(ours, None) if self.kind.__module__.startswith(f"{__package__}.") else None
-        algorithm = name or naming.name_of(self.kind) or {naming.NOT_DATA: self.kind.__name__}
+        name = naming.name_of(self.kind)
+        short_names = {path: short for short, path in ALGORITHMS.items()}
+        algorithm = short_names.get(name, name) if name else {naming.NOT_DATA: self.kind.__name__}
         settings = self.settings.model_dump(mode="json")
         return {"algorithm": algorithm, **settings, **naming.as_data(self.options)}
 

@@ -14,12 +14,18 @@ from numpy.typing import NDArray
 
 import mate_like as mate
 from mate_like import ConfigError
-from mate_like.core.config import read_mapping
 from mate_like.core.files import write_whole
 from mate_like.training import naming
 
 SETTINGS, STATUS, CURVES = "settings.json", "run.json", "curves.csv"
 POLICY, CHECKPOINT = "policy.agent", "checkpoint.pt"
+_OWN = (
+    mate.ObservationWrapper,
+    mate.ActionWrapper,
+    mate.FrameSkip,
+    mate.RewardWrapper,
+    gymnasium.RewardWrapper,
+)
 
 
 class Run:
@@ -40,7 +46,7 @@ class Run:
         self.folder = Path(folder)
         if not (self.folder / SETTINGS).is_file():
             raise ConfigError(f"{folder} holds no run: it has no {SETTINGS}.")
-        self.settings = read_mapping(self.folder / SETTINGS)
+        self.settings = read_state(self.folder / SETTINGS)
         self.status = read_state(self.folder / STATUS)
         self.objects: dict[str, Any] = {}  # the options themselves, if it was trained just now
 
@@ -106,17 +112,10 @@ def match_for(
 
 def _of_the_game(wrappers: Iterable[Any], team: str) -> Iterable[Any]:
     """Without those that only served training, or that the trained agent carries itself."""
-    own = (
-        mate.ObservationWrapper,
-        mate.ActionWrapper,
-        mate.RewardWrapper,
-        mate.FrameSkip,
-        gymnasium.RewardWrapper,
-    )
     for wrapper in wrappers:
         kind, arguments = naming.class_and_arguments(wrapper)
         is_for = arguments.get("team") or getattr(kind, "TEAM", None) or "both"
-        if not (isinstance(kind, type) and issubclass(kind, own) and is_for in (team, "both")):
+        if not (isinstance(kind, type) and issubclass(kind, _OWN) and is_for in (team, "both")):
             yield wrapper
         elif kind is mate.EnhancedObservation:  # no agent can carry this one
             yield mate.WrapperSpec(kind, team)

@@ -13,7 +13,7 @@ from scipy import stats
 from tiny_games import train
 
 import mate_like as mate
-from mate_like.training.payoffs import exploitability, mixtures
+from mate_like.training.leagues.payoffs import exploitability, mixtures
 
 SMALL = {"num_envs": 8, "rollout": 4, "hidden": (32, 32), "max_episode_steps": 100}
 LEAGUE = {"rounds": 2, "steps": 2000, "episodes": 6, **SMALL}
@@ -101,6 +101,8 @@ def test_a_league_that_is_stopped_and_moved_goes_on(league, tmp_path):
     with pytest.raises(mate.ConfigError, match="has mixture='uniform', not 'nash'"):
         mate.league(out=folder, resume=True, mixture="nash")
     assert mate.league(out=folder / "../b", resume=True).payoffs.tolist() == league.payoffs.tolist()
+    with pytest.raises(mate.ConfigError, match="Give more rounds"):
+        mate.league(out=folder, resume=True, steps=9000)
     longer = mate.league(out=folder, resume=True, rounds=3)
     assert longer.payoffs[:4, :4].tolist() == league.payoffs.tolist()
     assert len(longer.exploitability) == 3

@@ -171,6 +171,7 @@ def test_an_algorithm_of_ones_own_is_trained_logged_and_resumed(tmp_path):
         ({"replay_size": 1000}, "IPPO has no setting 'replay_size'"),
         ({"algorithm": "iql", "epochs": 2}, "IQL has no setting 'epochs'"),
         ({"algorithm": "iql", "levels": 0}, "needs discrete actions"),
+        ({"algorithm": "i2c", "levels": 41}, "up to 4,096 choices"),
         ({"seconds": 0}, "seconds"),
         ({"seed": -1}, "seed"),
         ({"hidden": [64]}, "hidden"),

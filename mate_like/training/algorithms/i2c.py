@@ -6,6 +6,7 @@ A teammate matters if knowing its action changes what a joint Q function advises
 import torch
 from torch import Tensor, nn
 
+from mate_like import ConfigError
 from mate_like.training.algorithms.ippo import PPOSettings
 from mate_like.training.algorithms.mappo import MAPPO
 from mate_like.training.batch import Batch
@@ -14,6 +15,7 @@ from mate_like.training.learner import Losses
 from mate_like.training.networks import Actor, Channel, Mail, Talk, mlp
 from mate_like.training.settings import Positive, Weight, Width
 
+_MOST_CHOICES = 4096  # its table has their square
 _RANK = 4  # of the table of values for a pair of agents' actions
 _TABLE_ENTRIES = 2**17  # influence is worked out for as many steps of a batch as fit in this
 
@@ -84,6 +86,8 @@ class I2C(MAPPO):
         return Actor(self.sizes, self.settings, lambda features: Requests(features, *sizes))
 
     def build(self) -> None:
+        if self.sizes.agents * self.sizes.choices > _MOST_CHOICES:
+            raise ConfigError(f"I2C takes up to {_MOST_CHOICES:,} choices for all agents together.")
         super().build()
         self.joint_q = JointQ(self.actor.latent_size, self.sizes.choices)
 

@@ -1,0 +1,1 @@
+"""Policy-space response oracles: both teams keep training best responses to each other."""
