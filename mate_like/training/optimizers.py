@@ -19,7 +19,7 @@ class Optimizer(nn.Module):
 
     def __init__(self, parameters: Iterable[nn.Parameter], kind: str) -> None:
         super().__init__()
-        self.all = list(parameters)
+        self.all = [each for each in parameters if each.requires_grad]
         self.matrices = [p for p in self.all if kind == "muon" and _is_hidden(p)]
         others = [p for p in self.all if not (kind == "muon" and _is_hidden(p))]
         self.momenta = nn.ParameterList(
