@@ -2,10 +2,37 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+import mate_like as mate
+
+Array = NDArray[Any]
+
+
+@mate.kernel
+def _look_back(
+    returns: Array,
+    gamma: float,
+    trace_decay: float,
+    values: Array,
+    rewards: Array,
+    acting: Array,
+    terminated: Array,
+    ended: Array,
+) -> None:
+    for world, agent in np.ndindex(len(values), values.shape[2]):
+        later = values[world, -1, agent]
+        for step in range(values.shape[1] - 1, 0, -1):
+            now, before = (world, step, agent), (world, step - 1, agent)
+            discount = 0.0 if terminated[now] else gamma if acting[before] else 1.0
+            trace = 0.0 if ended[now] else trace_decay if acting[now] else 1.0
+            later = rewards[now] + discount * ((1 - trace) * values[now] + trace * later)
+            returns[before] = later
 
 
 @dataclass
@@ -63,14 +90,11 @@ class Batch:
 
         An agent that waits for its turn is neither discounted nor bootstrapped until it acts.
         """
-        discounts = torch.where(self.acting[:, :-1], gamma, 1.0) * ~self.terminated[:, 1:]
-        traces = torch.where(self.acting[:, 1:], trace_decay, 1.0) * ~self.ended[:, 1:]
-        known = self.rewards[:, 1:] + discounts * (1 - traces) * values[:, 1:].detach()
-        returns = [values[:, -1].detach()]
-        steps = zip(known.unbind(1), (discounts * traces).unbind(1), strict=True)
-        for part, weight in reversed(list(steps)):
-            returns.append(torch.addcmul(part, weight, returns[-1]))
-        return torch.stack(returns[:0:-1], dim=1)
+        columns = values.detach(), self.rewards, self.acting, self.terminated, self.ended
+        arrays = [each.contiguous().cpu().numpy() for each in columns]
+        returns = np.empty_like(arrays[0][:, 1:], order="C")
+        _look_back(returns, gamma, trace_decay, *arrays)
+        return torch.from_numpy(returns).to(values.device)
 
     def mean(self, values: Tensor) -> Tensor:
         """The mean of a number for each step but the last, over the agents that acted."""

@@ -29,9 +29,17 @@ class Sizes:
         return self.actions * max(self.choices, 1)
 
 
+class _OnRows(nn.Sequential):
+    """With more axes a linear layer returns a view, which a ReLU's gradient would have to copy."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        rows: Tensor = super().forward(input.flatten(0, -2))  # type: ignore[no-untyped-call]
+        return rows.view(*input.shape[:-1], rows.shape[-1])
+
+
 def mlp(*widths: int, last_relu: bool = False, last_gain: float = 1.0) -> nn.Sequential:
     """Linear layers with a ReLU between each two."""
-    layers = nn.Sequential()
+    layers = _OnRows()
     for depth, (inputs, outputs) in enumerate(itertools.pairwise(widths), 2):
         has_relu = last_relu or depth < len(widths)
         linear = nn.Linear(inputs, outputs)

@@ -104,6 +104,8 @@ class Trainer:
 
     def run(self, report: Progress | None) -> None:
         """Train until the budget is spent. After Ctrl-C it ends its iteration and saves."""
+        # Once so large a block has been freed, glibc reuses memory and does not fault it in anew.
+        np.empty(31 * 2**20, np.uint8)
         self._write_status()
         runs.write_json(self.folder / runs.SETTINGS, self.plan.as_data())
         self.save()

@@ -1,7 +1,7 @@
 """TarMAC (Das et al., 2019): MAPPO whose agents broadcast messages, and attend to some."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mate_like.training.algorithms.ippo import PPOSettings
 from mate_like.training.algorithms.mappo import MAPPO
@@ -45,4 +45,7 @@ class TarMAC(MAPPO):
 
     def make_actor(self) -> Actor:
         sizes = self.settings.key_size, self.settings.message_size
-        return Actor(self.sizes, self.settings, lambda features: Attention(features, *sizes))
+        actor = Actor(self.sizes, self.settings, lambda features: Attention(features, *sizes))
+        # Messages mean nothing at first, so the policy starts deaf to them.
+        nn.init.zeros_(actor.body.get_parameter("0.weight")[:, actor.feature_size :])
+        return actor
