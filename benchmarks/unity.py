@@ -81,7 +81,7 @@ def microseconds(agents, shape, python, stack):
     command = [python, __file__, "--upstream", player, str(free_port())]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     upstream = stack.enter_context(subprocess.Popen(command, text=True, **pipes))
-    env = stack.enter_context(mate.make("Unity-v0", file_name=player))
+    env = stack.enter_context(mate.make("Unity-v0", file_name=player, warm_up_steps=0))
     (seen,), _ = env.reset()
     action = (np.full((agents, NUM_ACTIONS), 0.5, np.float32),)
 

@@ -44,10 +44,14 @@ from .core.spec import GameSpec as GameSpec
 from .core.spec import Parameter as Parameter
 from .core.spec import TeamSpec as TeamSpec
 from .envs.racetrack.actions import RacerActions as RacerActions
-from .envs.racetrack.agents import BotDriver as BotDriver
-from .envs.racetrack.agents import LineFollower as LineFollower
+from .envs.racetrack.bots import BotDriver as BotDriver
+from .envs.racetrack.cloud.folder import DeepRacerFolder as DeepRacerFolder
 from .envs.racetrack.env import RacetrackEnv as RacetrackEnv
+from .envs.racetrack.features import RacerFeatures as RacerFeatures
+from .envs.racetrack.line_follower import LineFollower as LineFollower
+from .envs.racetrack.looks import VISUAL_RANDOMIZATION as VISUAL_RANDOMIZATION
 from .envs.racetrack.records import RacerStatus as RacerStatus
+from .envs.racetrack.traces.picture import draw_traces as draw_traces
 from .envs.tracking.agents.base import CameraAgentBase as CameraAgentBase
 from .envs.tracking.agents.base import TargetAgentBase as TargetAgentBase
 from .envs.tracking.agents.expert.camera import ExpertCameraAgent as ExpertCameraAgent
@@ -144,6 +148,8 @@ from .factories import parallel_env as parallel_env
 from .factories import watch as watch
 from .kernels.jit import inline as inline
 from .kernels.jit import kernel as kernel
+from .racing.api import race as race
+from .racing.standings import Standings as Standings
 from .registry import register as register
 from .stack.action_wrapper import ActionWrapper as ActionWrapper
 from .stack.env import MultiTeamEnv as MultiTeamEnv
@@ -164,7 +170,9 @@ from .wrappers.channels import NoCommunication as NoCommunication
 from .wrappers.channels import RandomMessageDropout as RandomMessageDropout
 from .wrappers.channels import RestrictedCommunicationRange as RestrictedCommunicationRange
 from .wrappers.flat import DiscreteAction as DiscreteAction
+from .wrappers.flat import FlatAction as FlatAction
 from .wrappers.flat import FlatObservation as FlatObservation
+from .wrappers.for_learners import ByteImages as ByteImages
 from .wrappers.frame_skip import FrameSkip as FrameSkip
 from .wrappers.individual import RepeatedRewardIndividualDone as RepeatedRewardIndividualDone
 from .wrappers.racetrack.traces import RecordTraces as RecordTraces

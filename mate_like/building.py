@@ -20,6 +20,7 @@ from mate_like.stack.relay import Relay
 from mate_like.stack.view import GAME_FORM
 from mate_like.stack.wrapper import Wrapper, WrapperSpec
 from mate_like.wrappers.channels import ChannelWrapper
+from mate_like.wrappers.for_learners import for_learners
 from mate_like.wrappers.seats import Seat, SingleTeamMultiAgent, SingleTeamSingleAgent
 
 _ENTRY_POINT = f"{__name__}:build_env"
@@ -38,19 +39,26 @@ def build_env(
     players = {name: agent for name, agent in given.items() if agent is not None}
     team = options.pop("team", None)
     if players and seat is None and team is None:
-        raise ConfigError(f"{' and '.join(players)} needs team=, or an id with a seat.")
+        raise ConfigError(f"{' and '.join(players)} needs team=, the team that you play.")
     if seat is not None and team is not None:
         raise ConfigError("This id has a seat already, so it takes no team=.")
+    if team is not None and options.get("use") == "gymnasium":
+        options["use"] = "rows"
     layers = [*_callables(stack), *_callables(wrappers)]
     game = pkgutil.resolve_name(game) if isinstance(game, str) else game
     base = (
         GameEnv(simulator_class=game, **options) if issubclass(game, Simulator) else game(**options)
     )
     try:
-        env = _seated(base, seat, team, players)
+        is_lone = base.has_one_agent and not base.game.endless
+        if is_lone:
+            env: Env = SingleTeamSingleAgent(base, base.game.teams[0].name)
+        else:
+            env = _seated(base, seat, team, players)
         own_seat = next((each for each in _chain(env) if isinstance(each, Seat)), None)
         for wrap in layers:
             env = wrap(env) if own_seat is None else _wrapped_around(own_seat, env, wrap)
+        env = for_learners(env) if is_lone else env
         if time_limit is not None and "max_episode_steps" in base.game.config:
             top = next(each for each in _chain(env) if isinstance(each, Wrapper) or each is base)
             top.load_config(max_episode_steps=time_limit * top.view.period)

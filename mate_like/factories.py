@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from gymnasium.envs.registration import EnvSpec
 
+from mate_like.adapters.agent_episodes import LONGEST, count_episodes
 from mate_like.adapters.evaluation import Evaluation, episode_seeds, play_episodes
 from mate_like.adapters.pettingzoo import AECAdapter, EndlessParallelAdapter, ParallelAdapter
 from mate_like.adapters.ray import evaluate_on_ray
@@ -28,7 +29,9 @@ from mate_like.options import (
     VectorOptions,
 )
 from mate_like.stack.bridge import as_layer
+from mate_like.stack.env import Use
 from mate_like.stack.layer import Env, Layer
+from mate_like.wrappers.for_learners import for_learners
 from mate_like.wrappers.seats import Spectator
 
 if TYPE_CHECKING:
@@ -114,11 +117,9 @@ def make_sb3(
     import_extra("stable_baselines3", "sb3")
     from mate_like.adapters.sb3 import EndlessSB3Adapter, SB3Adapter
 
-    arguments = find_spec(id, options).kwargs
-    if "seed" in arguments:  # this simulator takes a seed for each world at launch
-        first = whole_number("seed", arguments["seed"] if seed is None else seed, 0)
-        others = spread_seeds(first, whole_number("num_envs", num_envs, 1) - 1, "launch") % 2**31
-        arguments["seed"] = [first, *others.tolist()]
+    arguments = _arguments(id, options, "rows")
+    if "seed" in arguments:
+        arguments["seed"] = _launch_seeds(arguments["seed"] if seed is None else seed, num_envs)
     with _closed_on_failure(build_env(num_worlds=num_envs, **arguments)) as stack:
         env = EndlessSB3Adapter(stack) if _is_endless(stack) else SB3Adapter(stack)
         if seed is not None:
@@ -144,7 +145,9 @@ def make_torchrl(id: str, num_envs: int = 1, **options: Unpack[EnvOptions]) -> "
     import_extra("torchrl", "torchrl")
     from mate_like.adapters.torchrl import TorchRLAdapter
 
-    with _closed_on_failure(build_env(num_worlds=num_envs, **find_spec(id, options).kwargs)) as env:
+    with _closed_on_failure(
+        build_env(num_worlds=num_envs, **_arguments(id, options, "rows"))
+    ) as env:
         return TorchRLAdapter(env)
 
 
@@ -166,7 +169,7 @@ def parallel_env(
     cycles = options.pop("max_cycles", None)
     if cycles is not None and options.setdefault("max_episode_steps", cycles) != cycles:
         raise ConfigError("max_cycles is max_episode_steps; give one of the two.")
-    env = build_env(**find_spec(id, options).kwargs)
+    env = build_env(**_arguments(id, options, "agents"))
     return EndlessParallelAdapter(env) if _is_endless(env) else ParallelAdapter(env)
 
 
@@ -221,6 +224,10 @@ def evaluate(
         raise ConfigError("evaluate cannot reconnect: episodes cut short would bias its results.")
     if options.get("render_mode") not in (None, "human"):
         raise ConfigError("evaluate returns no pictures. For those of one episode, call watch.")
+    if "use" in find_spec(id, {}).kwargs:
+        if ray_address is not None:
+            raise ConfigError(f"{id} cannot be evaluated on Ray. Give num_envs for more builds.")
+        return _play_agents(id, agents, dict(options), episodes, seed, num_envs or 1, progress)
     if num_envs is None:
         num_envs = 1 if options.get("render_mode") == "human" else _EVALUATION_WORLDS
     play = functools.partial(_play, id, agents, options, whole_number("num_envs", num_envs, 1))
@@ -240,6 +247,22 @@ def _play(
     batch = {**options, "num_worlds": min(num_envs, len(seeds))}
     with contextlib.closing(spectate(id, agents, batch)) as seat:
         return play_episodes(seat, seeds, progress)
+
+
+def _play_agents(
+    id: str,
+    agents: Mapping[str, AgentLike] | None,
+    options: dict[str, Any],
+    episodes: int,
+    seed: int,
+    num_envs: int,
+    progress: Callable[[int], None] | None,
+) -> Evaluation:
+    """In a game whose agents have episodes of their own, and which is seeded at launch."""
+    longest = whole_number("max_episode_steps", options.pop("max_episode_steps", LONGEST), 1)
+    options |= {"num_worlds": num_envs, "seed": _launch_seeds(seed, num_envs)}
+    with contextlib.closing(spectate(id, agents, options)) as seat:
+        return count_episodes(seat, episodes, seed, longest, progress)
 
 
 def watch(
@@ -281,20 +304,38 @@ def spectate(
 ) -> Spectator:
     """The game of `id` with every team scripted."""
     agents = dict(agents or {})
-    with _closed_on_failure(build_env(**find_spec(id, {**options, "seat": None}).kwargs)) as env:
+    with _closed_on_failure(
+        build_env(**_arguments(id, {**options, "seat": None}, "agents"))
+    ) as env:
         for team, agent in agents.items():
             if isinstance(agent, PolicyAgent) and agent.game_name is None:
-                agents[team] = _in_users_place(agent, team, id, options)
+                agents[team] = _in_users_place(agent, team, id, options, env)
         return Spectator(env, agents)
 
 
 def _in_users_place(
-    agent: PolicyAgent, team: str, id: str, options: Mapping[str, object]
+    agent: PolicyAgent, team: str, id: str, options: Mapping[str, object], game: Env
 ) -> PolicyAgent:
     """A function that names no environment sees and acts as the user of `make(id)` would."""
+    if _is_endless(game):  # a second build need not be launched for that
+        is_lone = as_layer(game).core.has_one_agent
+        return agent.behind(as_layer(for_learners(game) if is_lone else game).view, team)
     arguments = find_spec(id, {**options, "num_worlds": None}).kwargs
     with contextlib.closing(build_env(**arguments)) as env:
         return agent.behind(as_layer(env).view, team)
+
+
+def _arguments(id: str, options: Mapping[str, object], use: Use) -> dict[str, Any]:
+    """For `build_env`. A game whose teams are slots is told how they are used."""
+    arguments = find_spec(id, options).kwargs
+    return arguments | {"use": use} if "use" in arguments else arguments
+
+
+def _launch_seeds(seed: int, num_envs: int) -> list[int]:
+    """For a simulator that takes a seed for each world at launch. Other seeds share none."""
+    first = whole_number("seed", seed, 0)
+    others = spread_seeds(first, whole_number("num_envs", num_envs, 1) - 1, "launch") % 2**31
+    return [first, *others.tolist()]
 
 
 def _is_endless(env: Env) -> bool:

@@ -17,8 +17,11 @@ from mate_like.stack.layer import Env
 
 File: TypeAlias = str | os.PathLike[str]
 Config: TypeAlias = File | Mapping[str, Any]
-AgentLike: TypeAlias = AgentBase | Policy | type[AgentBase] | type[Policy] | File
+Track: TypeAlias = File | Array | Sequence[Sequence[float]]
+OneAgent: TypeAlias = AgentBase | Policy | type[AgentBase] | type[Policy] | File
 """An agent, a policy, the class of either, a built-in name, a policy file or `module:Class`."""
+AgentLike: TypeAlias = OneAgent | list[OneAgent]
+"""One for a whole team, or a list with one for each of its scripted members."""
 
 
 class CommonOptions(TypedDict, total=False):
@@ -101,12 +104,16 @@ class TrackingOptions(TypedDict, total=False):
 class RacetrackOptions(TypedDict, total=False):
     """The racetrack, in metres and seconds. Keys of the race override `config`."""
 
-    track: File | Array | Sequence[Sequence[float]]
-    """A built-in name, a `.npy` file, or rows of centre, inner and outer points."""
+    track: Track | Sequence[Track]
+    """A name, a `.npy` file or rows of points; or a list, of which each episode draws one."""
+    track_folder: File | None
+    """A folder of `.npy` files, in which `track` is found by name."""
     drop_duplicate_waypoints: bool
     """Leave out the track's repeated rows."""
     model_metadata: Config | None
     """DeepRacer's file or its contents. It sets the actions, the sensors and the car."""
+    observation: Literal["features", "sensors"] | None
+    """The 24 numbers, or the metadata's sensors. By default it is the sensors, if there are any."""
     reward_function: File | Callable[..., float] | None
     """A `.py` file or a function of DeepRacer's `params`."""
     reward_prints: bool
@@ -185,9 +192,11 @@ class UnityOptions(TypedDict, total=False):
     num_areas: int
     """How many training areas to ask the build for."""
     max_agents: int | Mapping[str, int] | None
-    """The slots of each team; by default as many as there are agents at the first reset."""
-    warm_up_steps: int
-    """Idle steps at launch, to find behaviors and agents that appear late."""
+    """The slots of each team; by default they follow from the agents that the warm-up finds."""
+    warm_up_steps: int | None
+    """Idle steps at launch, to find behaviors and agents; by default until nothing is new."""
+    byte_images: bool
+    """Give a lone agent and `make_sb3` their images as bytes, for SB3's CNN; true by default."""
     channels_first: bool | None
     """The axis order in which the build sends images; detected by default."""
     engine: Mapping[str, float | Sequence[int]] | None

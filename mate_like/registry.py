@@ -49,7 +49,7 @@ def register_built_in() -> None:
         plain=False,
         defaults={"num_racers": 2},
     )
-    register("Unity-v0", "mate_like.unity.env:UnityEnv", seed=0)
+    register("Unity-v0", "mate_like.unity.env:UnityEnv", seed=0, use="gymnasium")
     ready = "mate_like.wrappers.tracking.ready"
     register("MATE-MultiCamera-v0", tracking, f"{ready}:multi_camera")
     register("MATE-MultiTarget-v0", tracking, f"{ready}:multi_target")

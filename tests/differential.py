@@ -449,7 +449,7 @@ def drive_evaluate(case):
         case.id, agents, 7, 3, num_envs=case.count, simulator=case.simulator, **case.options
     )
     alone = [mate.evaluate(case.id, agents, 1, seed, **case.options) for seed in whole.seeds]
-    assert_same(vars(mate.Evaluation.joined(alone)), vars(whole))
+    np.testing.assert_equal(vars(mate.Evaluation.joined(alone)), vars(whole))  # NaN too
     return [types.SimpleNamespace(endings=len(alone))]
 
 

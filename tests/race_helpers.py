@@ -46,3 +46,21 @@ def drive(env, action, steps=2000):
     while len(history) < steps and not (history and np.all(history[-1][2] | history[-1][3])):
         history.append(env.step(action))
     return history
+
+
+def deepracer_folder(folder):
+    """As DeepRacer-for-Cloud lays it out, with a reward for keeping to the centre line."""
+    files = folder / "custom_files"
+    files.mkdir(parents=True, exist_ok=True)
+    actions = [{"steering_angle": angle, "speed": 1.5} for angle in (-25, 0, 25)]
+    metadata = {"action_space": actions, "sensor": ["FRONT_FACING_CAMERA"], "version": "5"}
+    metadata["neural_network"] = "DEEP_CONVOLUTIONAL_NETWORK"
+    (files / "model_metadata.json").write_text(json.dumps(metadata))
+    learning = {"lr": 0.001, "discount_factor": 0.98, "batch_size": 256, "num_epochs": 3}
+    (files / "hyperparameters.json").write_text(json.dumps(learning | {"loss_type": "huber"}))
+    (files / "reward_function.py").write_text(
+        "def reward_function(params):\n"
+        "    return 1.0 if params['distance_from_center'] < params['track_width'] / 4 else 1e-3\n"
+    )
+    (folder / "run.env").write_text("DR_WORLD_NAME=oval\nDR_EVAL_NUMBER_OF_TRIALS=2\n")
+    return folder

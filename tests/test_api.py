@@ -42,10 +42,10 @@ def test_the_typed_options_are_the_real_ones():
     assert keys(options.TrackingOptions) == tracking - common
     race = {*races.Race.model_fields, *races._Reading.model_fields, *parameters(mate.RacetrackEnv)}
     assert keys(options.RacetrackOptions) == race - common - {"defaults"}
-    shared = common | {"timeout", "seed", "num_worlds"}
+    shared = common | {"timeout", "seed", "num_worlds", "use"}
     assert keys(options.UnityOptions) == parameters(UnityEnv) - shared
 
-    assert keys(options.MakeOptions) >= game | tracking | parameters(UnityEnv)
+    assert keys(options.MakeOptions) >= game | tracking | parameters(UnityEnv) - {"use"}
     vector = parameters(building.build_vector_env) - {"num_envs"}
     assert keys(options.VectorOptions) - keys(options.EnvOptions) == vector
 

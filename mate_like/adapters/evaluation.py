@@ -30,6 +30,9 @@ class DerivesResults(Protocol):
 class Evaluation:
     """The results of whole episodes. Each array has a row for each episode.
 
+    NaN stands for a result that an episode lacks, such as the time of a lap that was not finished.
+    Statistics leave those episodes out.
+
     Attributes:
         episodes: `length`, `<team>_return`, the game's metrics and its derived results, by name.
         seeds: Each episode's own seed, with which `watch` or `reset` plays it again.
@@ -45,19 +48,23 @@ class Evaluation:
 
     def mean(self, name: str) -> Any:
         """The mean over episodes: a float, or an array for a metric that has a shape."""
-        return _plain(self._values(name).mean(axis=0))
+        with np.errstate(invalid="ignore"):
+            return _plain(np.nansum(self._values(name), axis=0) / self._counts(name))
+
+    def _counts(self, name: str) -> Array:
+        return np.asarray((~np.isnan(self._values(name))).sum(axis=0))
 
     def stderr(self, name: str) -> Any:
         """The standard error of the mean; NaN for one episode, or if a value is infinite."""
-        values = self._values(name)
-        if len(values) < 2:
-            return _plain(np.full(values.shape[1:], math.nan))
+        values, counts = self._values(name), self._counts(name)
         with np.errstate(invalid="ignore"):
-            return _plain(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
+            squares = np.sum((values - self.mean(name)) ** 2, axis=0, where=~np.isnan(values))
+            return _plain(np.sqrt(squares / (counts * (counts - 1))))
 
     def interval(self, name: str) -> Any:
         """Half the width of the mean's 95% confidence interval, by Student's t."""
-        return _t_quantile(len(self._values(name)) - 1) * self.stderr(name)
+        quantiles = np.vectorize(_t_quantile, [float])(np.maximum(self._counts(name) - 1, 0))
+        return _plain(quantiles * self.stderr(name))
 
     def summary(self) -> dict[str, dict[str, float]]:
         """The `mean`, `stderr` and `ci95` of each result, or of each `name[i]` of a shaped one."""

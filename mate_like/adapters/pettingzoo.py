@@ -195,12 +195,15 @@ class EndlessParallelAdapter(ParallelAdapter):
 
     A PettingZoo agent never returns, so each episode has a name of its own: of `size` slots,
     slot i holds `Team_i`, then `Team_{i + size}`, and so on. `possible_agents` has the first name
-    of each slot, and those in the latest step.
+    of each slot that is not a spare one, and those in the latest step.
     """
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.first_names = self.possible_agents.copy()
+        self.slots = self.possible_agents.copy()
+        usual = self.batch.core.usual_sizes
+        self.first_names = [n for team, names in self.teams for n in names[: usual.get(team.name)]]
+        self.possible_agents = self.first_names.copy()
         self.sizes = {team.name: len(names) for team, names in self.teams}
 
     def _slot_of(self, agent: str) -> str:
@@ -218,7 +221,7 @@ class EndlessParallelAdapter(ParallelAdapter):
     ) -> tuple[ByAgent, ByAgent]:
         frame = self.batch.reset(seed, options)
         self.occupants: dict[str, str] = {}  # by slot
-        self.episodes = dict.fromkeys(self.first_names, 0)  # begun in each slot
+        self.episodes = dict.fromkeys(self.slots, 0)  # begun in each slot
         # An agent that ends before its first decision joins for one step. These are its results.
         self.farewells: dict[str, list[Any]] = {}
         self.agents = []
@@ -251,13 +254,13 @@ class EndlessParallelAdapter(ParallelAdapter):
         for team, names in self.teams:
             flags = np.asarray(frame.teams[team.index].starting)
             starting.update(zip(names, frame.own_rows(flags)[0], strict=True))
-        for slot in self.first_names:
+        for slot in (each for each in self.slots if each in self.occupants or starting[each]):
             row = observation, _, terminated, truncated, info = [each[slot] for each in columns]
             if slot in self.occupants:
                 rows[self.occupants[slot]] = row
                 if terminated or truncated:
                     del self.occupants[slot]
-            elif starting[slot]:
+            else:
                 name = self._next_name(slot)
                 if terminated or truncated:
                     self.farewells[name] = row

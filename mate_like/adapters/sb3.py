@@ -6,20 +6,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from mate_like.adapters.batch import Batch, Controls
-from mate_like.core.arrays import Array, Tree, map_tree, take
+from mate_like.core.arrays import Array, map_tree, take
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ActionError, ConfigError
 from mate_like.core.frame import Frame
 from mate_like.kernels.randomness import spread_seeds
+from mate_like.stack.bridge import as_layer
 from mate_like.stack.infos import Info, own_extras
 from mate_like.stack.layer import Env
 from mate_like.stack.totals import EpisodeTotals
+from mate_like.wrappers.for_learners import for_learners
 
 _RETURN = "episode"  # among the totals, under a name that no entry of `info` can keep
 
@@ -36,13 +37,12 @@ class SB3Adapter(Controls, VecEnv):
     actions: Array
 
     def __init__(self, env: Env) -> None:
-        self.env, self.batch = env, Batch(env)
+        if len(teams := as_layer(env).view.teams) != 1:
+            names = " or ".join(repr(team.name) for team in teams)
+            raise ConfigError(f"Stable-Baselines3 trains one team. Give team={names}.")
+        self.env = for_learners(env)
+        self.batch = Batch(self.env)
         view = self.batch.top.view
-        if len(view.teams) != 1:
-            raise ConfigError(
-                "Stable-Baselines3 trains one team. Take an id with a seat, such as "
-                "'MATE-MultiCamera-v0', or add a seat to `wrappers`."
-            )
         if env.render_mode == "rgb_array_list":
             raise ConfigError("Stable-Baselines3 takes no rgb_array_list; use VecVideoRecorder.")
         self.batch.refuse_finished_agents("Stable-Baselines3")
@@ -54,9 +54,7 @@ class SB3Adapter(Controls, VecEnv):
         self.started_at = time.time()
         self.next_seeds: list[int] | None = None
         self.planned_seeds: list[Iterator[int]] = []  # for each world's later episodes, if any
-        self.is_hybrid = isinstance(team.action_space, spaces.Dict)
-        flat = spaces.Box(-1, 1, (spaces.flatdim(team.action_space),)) if self.is_hybrid else None
-        super().__init__(self.lengths.size, team.observation_space, flat or team.action_space)
+        super().__init__(self.lengths.size, team.observation_space, team.action_space)
         self.metadata = dict(env.metadata)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -114,7 +112,6 @@ class SB3Adapter(Controls, VecEnv):
             name = self.own_team.name
             raise ActionError(f"Bad {name} action: expected shape {expected}, got {actions.shape}.")
         joint = actions if self.alone else actions.reshape(*self.shape, *expected[1:])
-        joint = _unflattened(self.own_team.action_space, joint) if self.is_hybrid else joint
         return (joint,) if self.batch.top.view.seat == "everyone" else joint
 
     def _as_rows(self, frame: Frame, rewards: Array) -> Array:
@@ -205,13 +202,13 @@ class SB3Adapter(Controls, VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
         """Call a method once. Only one that reads, such as `state`, may leave rows out."""
+        if method_name == "action_masks" and self.own_team.masked:
+            self.batch.top.check_started()
+            masks = self.latest.own_rows(self.latest.teams[self.own_team.index].info["action_mask"])
+            return [*masks.reshape(self.num_envs, -1)[[*self._get_indices(indices)]]]
         if not (self.batch.is_per_world(method_name) or method_name == "render"):
             self._require_all(method_name, indices)
-        answers = self.batch.call(method_name, *args, **kwargs)
-        if method_name == "action_masks" and not self.alone:
-            masks = [mask for team in answers for mask in team]
-            return [masks[row] for row in self._get_indices(indices)]
-        return self._by_row(answers, indices)
+        return self._by_row(self.batch.call(method_name, *args, **kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: Any = None) -> list[bool]:
         env: Any = self.env
@@ -295,15 +292,3 @@ class EndlessSB3Adapter(SB3Adapter):
 
 def _plain(value: Any) -> Any:
     return value if value.ndim else value.item()
-
-
-def _unflattened(space: Any, flat: Array) -> Tree:
-    def take_next(leaf: Any) -> Array:
-        nonlocal flat
-        own, flat = np.split(flat, [spaces.flatdim(leaf)], axis=-1)
-        if not isinstance(leaf, spaces.Box):
-            branches = np.split(own, np.cumsum(getattr(leaf, "nvec", [0]))[:-1], axis=-1)
-            own = np.stack([scores.argmax(axis=-1) for scores in branches], axis=-1)
-        return own.reshape(*own.shape[:-1], *leaf.shape)
-
-    return map_tree(take_next, space)

@@ -13,6 +13,7 @@ from mate_like.agents.network_policy import NetworkPolicy
 from mate_like.agents.networks.base import Network
 from mate_like.agents.networks.lookup import as_network, training_env
 from mate_like.agents.networks.mlp import Mlp
+from mate_like.agents.networks.model import ModelNetwork
 from mate_like.agents.networks.outside import chain_of
 from mate_like.agents.networks.team import TeamNetwork
 from mate_like.agents.policy import Policy
@@ -79,7 +80,10 @@ class PolicyAgent(Member):
 
     def _learn_from(self, view: View, outside: list[Any], leave_behind: Collection[str]) -> None:
         if len(view.teams) != 1:
-            raise ConfigError("PolicyAgent needs an environment with a seat for one team.")
+            names = " or ".join(repr(each.name) for each in view.teams)
+            raise ConfigError(
+                f"PolicyAgent needs an environment for one team. Give it team={names}."
+            )
         (team,) = view.teams
         if self.TEAM not in (None, team.name):
             raise ConfigError(f"This policy is for the {self.TEAM} team, not the {team.name} team.")
@@ -87,6 +91,8 @@ class PolicyAgent(Member):
             view.game.teams[team.index].name,
             recipe_of(view, outside, leave_behind),
         )
+        if isinstance(self.policy, ModelNetwork):
+            self.recipe += [Carried(name, {}) for name in self.policy.wrappers_lacking(team)]
         self.game_name, self.config = view.game.name, dict(view.game.config)
         whole_team = team.size, *(team.observation_space.shape or ())
         if isinstance(self.policy, Network) and view.seat != "agent":

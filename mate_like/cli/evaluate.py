@@ -13,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from mate_like.cli import flags
 from mate_like.cli.flags import json_object, named, with_flags
 from mate_like.core.checks import check_writable, whole_number
 from mate_like.core.errors import ConfigError
@@ -27,7 +28,7 @@ _DEFAULTS = {
     "--render-communication": "20",
 }
 _NOT_REPEATED = (
-    *("-agent", "-kwargs", "--options", "--config", "--track", "--demo-team", "--video"),
+    *("-agent", "-kwargs", "--options", "--config", "--tracks", "--from", "--demo-team", "--video"),
     *("--reward-function", "--model-metadata", "--simulator", "--settings", "--opponent"),
     *("--enhanced-observation", "--shared-field-of-view", "--no-communication"),
 )
@@ -47,6 +48,9 @@ def evaluate(
     camera_agent: AgentName = None,
     target_agent: AgentName = None,
     racer_agent: AgentName = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="TEAM=AGENT", help="The agent of any team.")
+    ] = None,
     camera_kwargs: Arguments = "{}",
     target_kwargs: Arguments = "{}",
     racer_kwargs: Arguments = "{}",
@@ -54,7 +58,9 @@ def evaluate(
         list[str] | None,
         typer.Option(help="A rule's name or module:Class, then any arguments as a JSON object."),
     ] = None,
-    track: Annotated[str | None, typer.Option(help="A built-in track or a .npy file.")] = None,
+    track: flags.Tracks = None,
+    track_folder: flags.TrackFolder = None,
+    traces: flags.Traces = None,
     reward_function: Annotated[Path | None, typer.Option(help="A racetrack's .py file.")] = None,
     model_metadata: Annotated[Path | None, typer.Option(help="A racetrack's .json file.")] = None,
     more: Annotated[
@@ -94,7 +100,7 @@ def evaluate(
     from mate_like.building import find_spec
 
     game = pkgutil.resolve_name(find_spec(id, {}).kwargs["game"])
-    agents = {}
+    agents: dict[str, Any] = {}
     for team, name, text in [
         ("camera", camera_agent, camera_kwargs),
         ("target", target_agent, target_kwargs),
@@ -104,6 +110,11 @@ def evaluate(
         if name or arguments:
             known = game.AGENTS.get(team, {})
             agents[team] = find_agent(name or game.DEFAULT_AGENT, team, known, **arguments)
+    for text in agent or ():
+        team, _, name = (part.strip() for part in text.partition("="))
+        if not name or team in agents:
+            raise ConfigError(f"--agent takes TEAM=AGENT, once for each team, not '{text}'.")
+        agents[team] = name
 
     requested = [
         (mate.EnhancedObservation, enhanced_observation),
@@ -114,16 +125,16 @@ def evaluate(
         (mate.RenderCommunication, render_communication or None),
     ]
     wrappers = [mate.WrapperSpec(*pair) for pair in requested if pair[1] not in (None, "none")]
-    flags = {
+    given = {
         "config": config,
         "rules": [_rule(text) for text in rule] if rule else None,
         "simulator": simulator,
         "timeout": timeout,
-        "track": track,
+        **flags.track_flags(track, track_folder),
         "reward_function": reward_function,
         "model_metadata": model_metadata,
     }
-    options: dict[str, Any] = with_flags(more, flags) | {"wrappers": wrappers}
+    options: dict[str, Any] = with_flags(more, given) | {"wrappers": wrappers}
     if demo_team and demo is None:
         raise ConfigError("--demo-team needs --demo.")
     if video is not None:
@@ -137,6 +148,8 @@ def evaluate(
         with contextlib.closing(mate.make(id, **unseated, **options)) as env:
             record_demo(check_writable(demo), env, agents, demo_team, seeds.tolist())
 
+    recorders = [] if traces is None else [mate.WrapperSpec(mate.RecordTraces, traces)]
+    recorded: dict[str, Any] = options | {"wrappers": wrappers + recorders}
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     bar_console = Console(stderr=True, quiet=not console.is_terminal)
@@ -149,7 +162,7 @@ def evaluate(
             seed,
             progress=lambda finished: bar.update(task, completed=finished),
             render_mode="human" if render else None,
-            **options,
+            **recorded,
         )
     if as_json:
         print(_as_json(result))
@@ -174,7 +187,7 @@ def refuse_repeats(arguments: list[str]) -> None:
     """Users may expect these options to add up, but the parser would keep only the last."""
     names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
     for name in names:
-        if name.endswith(_NOT_REPEATED) and names.count(name) > 1:
+        if name != "--agent" and name.endswith(_NOT_REPEATED) and names.count(name) > 1:
             raise ConfigError(f"{name} is given more than once, and takes one value.")
 
 

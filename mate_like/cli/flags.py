@@ -24,6 +24,13 @@ Delay = Annotated[int | None, _flag("The steps by which messages are late.")]
 Range = Annotated[float | None, _flag("How far messages reach.", "--range")]
 Options = Annotated[str, typer.Option("--options", help="Options of mate.make, as a JSON object.")]
 
+Tracks = Annotated[list[str] | None, _flag("A track's name or .npy file. Repeat it for several.")]
+TrackFolder = Annotated[
+    Path | None, _flag("A folder in which tracks are found by name.", "--tracks", "--track-folder")
+]
+FromFolder = Annotated[Path | None, _flag("A folder of DeepRacer-for-Cloud.", "--from")]
+Traces = Annotated[Path | None, _flag("Write DeepRacer's traces into this folder.")]
+
 Seconds = Annotated[float | None, _flag("How long to train.")]
 Steps = Annotated[int | None, _flag("Train for this many steps, which repeats exactly.")]
 Seed = Annotated[int | None, _flag("Another seed gives another run.")]
@@ -80,6 +87,12 @@ def game_flags(
         "delay": delay,
         "range": reach,
     }
+
+
+def track_flags(tracks: list[str] | None, folder: Path | None) -> dict[str, Any]:
+    """As options of the racetrack."""
+    track = tracks[0] if tracks and len(tracks) == 1 else tracks or None
+    return {"track": track, "track_folder": folder}
 
 
 def with_assignments(options: dict[str, Any], assignments: list[str] | None) -> dict[str, Any]:

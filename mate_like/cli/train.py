@@ -41,6 +41,9 @@ def train(
     out: flags.Out = None,
     resume: flags.Resume = False,
     config: flags.Config = None,
+    from_folder: flags.FromFolder = None,
+    track: flags.Tracks = None,
+    track_folder: flags.TrackFolder = None,
     opponent: flags.Opponent = None,
     rule: flags.Rules = None,
     wrapper: flags.Wrappers = None,
@@ -65,10 +68,17 @@ def train(
     from mate_like.games import game_class
     from mate_like.training.comparison import UNSEEN
 
-    given = {"team": team, "seconds": seconds, "steps": steps, "seed": seed, "config": config}
+    given: dict[str, Any] = {
+        "team": team,
+        "seconds": seconds,
+        "steps": steps,
+        "seed": seed,
+        "config": config,
+    }
     given |= {"opponent": opponent, "messages": messages, "recurrent": recurrent}
     given |= {"hierarchical": hierarchical, "device": device, "threads": threads}
     given |= flags.game_flags(rule, wrapper, dropout, delay, reach)
+    given |= {"from_folder": from_folder, **flags.track_flags(track, track_folder)}
     asked, out = _asked(names, id, out, resume, flags.with_flags(more, given), assignments)
     if video is not None:
         check_video_path(video)
@@ -82,6 +92,7 @@ def train(
     )
     if episodes and not game["endless"]:
         usual = game_class(game["name"]).DEFAULT_AGENT
+        usual = "line_follower" if run.settings["team"] == "racer" else usual
         print_comparison(mate.compare([run, usual], episodes=episodes), episodes)
     if video is not None:
         mate.save_video(mate.watch(**run.match(), seed=UNSEEN, steps=video_steps), video)

@@ -149,6 +149,14 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return content
 
 
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    content = read_bytes(path, limit)
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _not_unicode(str(path), content, error.start) from None
+
+
 def read_mapping(path: Path) -> dict[str, Any]:
     """The contents of a JSON file or, with any other suffix, a YAML file."""
     parse = parse_json if path.suffix.lower() == ".json" else parse_yaml

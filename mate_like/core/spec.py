@@ -59,11 +59,13 @@ class Parameter:
     Attributes:
         default: Its value unless it is set.
         low, high: The least and the most that it may be.
+        optional: A client or a server of the same game may lack it.
     """
 
     default: float
     low: float
     high: float
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,8 @@ class Link:
         most = num_worlds * wire.row_bytes(list(wire.frame_slots(spec).values()))
         theirs = self.open(spec.name, spec.config, num_worlds, threads, most)
         ours = encode_game(spec)
+        for game in ours, theirs:  # a server refuses those that it lacks, if they are ever set
+            game.ClearField("optional_parameters")
         with self:
             if theirs != ours and (theirs := encode_game(_decoded(theirs))) != ours:
                 parts = [

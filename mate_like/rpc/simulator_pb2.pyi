@@ -120,7 +120,7 @@ class Picture(_message.Message):
     def __init__(self, height: _Optional[int] = ..., width: _Optional[int] = ..., rgb: _Optional[bytes] = ...) -> None: ...
 
 class Game(_message.Message):
-    __slots__ = ("name", "teams", "config", "info", "fields", "parameters", "state_space", "shuffles_agents", "render_fps", "endless")
+    __slots__ = ("name", "teams", "config", "info", "fields", "parameters", "state_space", "shuffles_agents", "render_fps", "endless", "optional_parameters")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TEAMS_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +131,7 @@ class Game(_message.Message):
     SHUFFLES_AGENTS_FIELD_NUMBER: _ClassVar[int]
     RENDER_FPS_FIELD_NUMBER: _ClassVar[int]
     ENDLESS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONAL_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     name: str
     teams: _containers.RepeatedCompositeFieldContainer[Team]
     config: str
@@ -141,7 +142,8 @@ class Game(_message.Message):
     shuffles_agents: bool
     render_fps: int
     endless: bool
-    def __init__(self, name: _Optional[str] = ..., teams: _Optional[_Iterable[_Union[Team, _Mapping]]] = ..., config: _Optional[str] = ..., info: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., parameters: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., state_space: _Optional[_Union[Space, _Mapping]] = ..., shuffles_agents: bool = ..., render_fps: _Optional[int] = ..., endless: bool = ...) -> None: ...
+    optional_parameters: _containers.RepeatedCompositeFieldContainer[Parameter]
+    def __init__(self, name: _Optional[str] = ..., teams: _Optional[_Iterable[_Union[Team, _Mapping]]] = ..., config: _Optional[str] = ..., info: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., parameters: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., state_space: _Optional[_Union[Space, _Mapping]] = ..., shuffles_agents: bool = ..., render_fps: _Optional[int] = ..., endless: bool = ..., optional_parameters: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ...) -> None: ...
 
 class Team(_message.Message):
     __slots__ = ("name", "size", "observation_space", "action_space", "shared_reward", "individual_ends", "takes_turns", "info")

@@ -36,10 +36,8 @@ def encode_game(spec: GameSpec) -> pb.Game:
         config=json.dumps(spec.config, sort_keys=True),
         info=_encode_fields(spec.info),
         fields=_encode_fields(spec.fields),
-        parameters=[
-            pb.Parameter(name=name, default_value=each.default, low=each.low, high=each.high)
-            for name, each in spec.parameters.items()
-        ],
+        parameters=_encode_parameters(spec, optional=False),
+        optional_parameters=_encode_parameters(spec, optional=True),
         state_space=None if spec.state_space is None else _encode_space(spec.state_space),
     )
 
@@ -68,7 +66,11 @@ def decode_game(game: pb.Game) -> GameSpec:
         config=decode_config(game.config),
         info=_decode_fields(game.info),
         fields=_decode_fields(game.fields),
-        parameters={p.name: Parameter(p.default_value, p.low, p.high) for p in game.parameters},
+        parameters={
+            each.name: Parameter(each.default_value, each.low, each.high, optional)
+            for optional, listed in [(False, game.parameters), (True, game.optional_parameters)]
+            for each in listed
+        },
         state_space=_decode_space(game.state_space) if game.HasField("state_space") else None,
     )
 
@@ -89,6 +91,14 @@ def decode_config(text: str) -> dict[str, Any]:
 
 def _values(source: object, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names}
+
+
+def _encode_parameters(spec: GameSpec, optional: bool) -> list[pb.Parameter]:
+    return [
+        pb.Parameter(name=name, default_value=each.default, low=each.low, high=each.high)
+        for name, each in spec.parameters.items()
+        if each.optional == optional
+    ]
 
 
 def _encode_fields(fields: Mapping[str, Field]) -> list[pb.Field]:

@@ -6,7 +6,7 @@ import inspect
 import secrets
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -27,6 +27,10 @@ from mate_like.stack.mail import Mail, Mailbox
 from mate_like.stack.radio import Radio
 from mate_like.stack.view import TeamView, View
 from mate_like.stack.window import Window
+
+Use: TypeAlias = Literal["gymnasium", "rows", "agents"]
+"""Who plays a game whose teams are slots: a user of Gymnasium, one with a row for each slot, or one
+who only meets the agents that are there."""
 
 
 class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
@@ -52,6 +56,10 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
     PER_WORLD: ClassVar = frozenset(["state", "read", "episode_seed", "parameter"])
     is_evaluating = False  # whether a `Spectator` plays it, as in `evaluate` and `watch`
     is_base = True
+    # Of games whose teams are slots, such as Unity's.
+    usual_sizes: Mapping[str, int] = {}  # by team, its slots without the spare ones
+    has_one_agent = False
+    byte_images = False  # learners get its images as bytes, although it has floats
 
     @classmethod
     def game_for(cls, config: Mapping[str, Any], team: str, observation: Tree) -> GameSpec:
@@ -250,8 +258,10 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         )
         return samplers
 
-    def planned_parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
-        """Those that a game sets by itself, unless the user does."""
+    def planned_parameters(
+        self, request: Restart, keys: Array, given: Mapping[str, Array]
+    ) -> dict[str, Array]:
+        """Those that a game sets by itself, unless they are `given` by the user."""
         return {}
 
     def _parameters(self, request: Restart, keys: Array) -> dict[str, Array]:
@@ -259,12 +269,13 @@ class MultiTeamEnv(Layer, gymnasium.Env[Any, Any]):
         if (given := request.options.get("parameters")) is not None:
             samplers = samplers | self.check_samplers(as_samplers(given))
         allowed = self.game.parameters
-        return self.planned_parameters(request, keys) | {
+        drawn = {
             name: sampler.draw(derive(keys, "parameter", name)).clip(
                 allowed[name].low, allowed[name].high
             )
             for name, sampler in samplers.items()
         }
+        return self.planned_parameters(request, keys, drawn) | drawn
 
     def _note_parameters(self, episodes: Episodes) -> None:
         for name in self.drawn.keys() | episodes.parameters.keys():

@@ -1,11 +1,14 @@
 """`mate.train`."""
 
 import contextlib
+import copy
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import mate_like as mate
 from mate_like import ConfigError
 from mate_like.core.errors import import_extra
 from mate_like.training import naming
@@ -33,6 +36,7 @@ def train(
     hierarchical: bool | None = None,
     device: str | None = None,
     settings: File | Mapping[str, Any] | None = None,
+    from_folder: "File | mate.DeepRacerFolder | None" = None,
     progress: Callable[[float, Mapping[str, float]], None] | None = None,
     **options: Any,
 ) -> Run:
@@ -54,6 +58,8 @@ def train(
         hierarchical: Cameras select targets, and a fixed rule aims at them.
         device: Where torch works; `"cpu"` by default.
         settings: A YAML or JSON file, or a mapping, with any of these keys. Arguments override it.
+        from_folder: A folder of DeepRacer-for-Cloud, whose settings lie below all others. A
+            warning lists those that cannot be honoured.
         progress: Is told the share of the run that is done, and the latest row of the curves.
         options: The algorithm's settings, such as `learning_rate`, and the options of `make`,
             such as `config`, `opponent`, `rules` and `wrappers`.
@@ -73,6 +79,8 @@ def train(
     named |= {"seed": seed, "messages": messages, "recurrent": recurrent}
     named |= {"hierarchical": hierarchical, "device": device}
     asked = naming.gather(settings, named | options)
+    if from_folder is not None:
+        asked = _over_deepracer(asked, from_folder)
     if not resume:
         if out is not None:
             new_folder(out, "")  # before the slower checks
@@ -93,6 +101,17 @@ def require_extra() -> None:
     """Raise `MissingExtraError` unless all that training needs is installed."""
     for module in ("torch", "tensorboard", "filelock"):
         import_extra(module, "train")
+
+
+def _over_deepracer(asked: dict[str, Any], folder: Any) -> dict[str, Any]:
+    from mate_like.training.plans import find_algorithm
+
+    job = folder if isinstance(folder, mate.DeepRacerFolder) else mate.DeepRacerFolder(folder)
+    job, kind = copy.deepcopy(job), find_algorithm(asked.get("algorithm", "ippo"))
+    for key in job.training.keys() & {"epochs", "entropy_weight"} - {*kind.SETTINGS.model_fields}:
+        job.give_up(key, f"{kind.__name__} has no such setting")
+    warnings.warn(str(job), stacklevel=3)
+    return naming.amended({"id": "Racetrack-v0", **job.training}, asked)
 
 
 def _check_same(plan: "Plan", before: Run) -> None:

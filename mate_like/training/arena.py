@@ -81,3 +81,9 @@ def caption(match: Mapping[str, Any], team: str) -> str:
 def label_of(agent: Any) -> str:
     """An agent's name, file or class."""
     return str(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+
+
+def unused(name: str, taken: Mapping[str, Any]) -> str:
+    """`name`, with a number after it if it is taken."""
+    names = [name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))]
+    return next(each for each in names if each not in taken)

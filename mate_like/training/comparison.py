@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,13 @@ from mate_like.core.checks import one_of
 from mate_like.core.errors import import_extra
 from mate_like.core.files import replacing
 from mate_like.training import naming
-from mate_like.training.arena import arena, caption, label_of
+from mate_like.training.arena import arena, caption, label_of, unused
 from mate_like.training.runs import POLICY, SETTINGS, Run
 
 UNSEEN = 10**6  # a seed. Training draws its episodes in another way than `evaluate` does
 _NOT_OF_A_GROUP = "seed", "threads", "device", "precision"
 _HEADLINES = {"camera": "coverage_rate", "target": "normalized_target_return"}
+_LAP_COLUMNS = "finish_rate", "lap_time"
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,16 @@ class Comparison:
 
     @property
     def columns(self) -> list[str]:
-        """The results in its table: `metric`, and the team's return."""
-        return list(dict.fromkeys([self.metric, f"{self.team}_return"]))
+        """The results in its table: `metric`, the team's return, and a racer's laps."""
+        laps = _LAP_COLUMNS if self.team == "racer" else ()
+        return list(dict.fromkeys([self.metric, f"{self.team}_return", *laps]))
 
     def cell(self, name: str, metric: str | None = None) -> str:
         """`figure`, as text."""
         mean, interval = self.figure(name, metric)
-        decimals = 3 if abs(mean) < 10 else 0
+        if np.isnan(mean):
+            return ""
+        decimals = 3 if abs(mean) < 10 else 1 if abs(mean) < 100 else 0
         return f"{mean:,.{decimals}f}" + (f" ± {interval:,.{decimals}f}" if interval >= 0 else "")
 
     def __str__(self) -> str:
@@ -131,7 +135,7 @@ def compare(
     groups = _grouped(runs)
     players = {name: [run.folder / POLICY for run in group] for name, group in groups.items()}
     for agent in agents:
-        players[_unused(label_of(agent), players)] = [agent]
+        players[unused(label_of(agent), players)] = [agent]
 
     def play(agent: Any, count: int) -> mate.Evaluation:
         match["agents"][team] = agent
@@ -175,7 +179,7 @@ def _grouped(runs: list[Run]) -> dict[str, list[Run]]:
         marks = [_mark(key, own[key]) for key in keys if key not in _NOT_OF_A_GROUP]
         marks.append(_mark("unfinished", not group[0].status["finished"]))
         name = " ".join([str(own["algorithm"]), *filter(None, marks)])
-        named[_unused(name if len(name) <= 48 else str(group[0].folder), named)] = group
+        named[unused(name if len(name) <= 48 else str(group[0].folder), named)] = group
     return named
 
 
@@ -183,8 +187,3 @@ def _mark(key: str, value: Any) -> str:
     if value is None or isinstance(value, bool):
         return key if value else ""
     return f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
-
-
-def _unused(name: str, taken: Mapping[str, Any]) -> str:
-    names = [name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))]
-    return next(each for each in names if each not in taken)

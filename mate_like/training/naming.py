@@ -24,6 +24,7 @@ CHANNELS = {  # short keys for wrappers of one argument
 _LISTS = "wrappers", "rules"
 _GAME_FILES = "config", "opponent", "teammate", "track", "reward_function", "model_metadata"
 _PATHS = *_GAME_FILES, "file_name", "token_file", "ca_file"
+_FOLDERS = "warm_start", "track_folder"
 
 
 def gather(file: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,14 +48,22 @@ def amended(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
 def _anchored(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """With absolute paths, so that the run can go on from another folder."""
     anchored = dict(options)
-    for key in *_PATHS, "warm_start":
-        if isinstance(value := options.get(key), str | os.PathLike):
-            path = os.path.realpath(folder / value)
-            if key in ("opponent", "teammate") and os.path.isdir(path):  # a run
-                path = os.path.join(path, "policy.agent")
-            if key == "warm_start" or os.path.isfile(path):
-                anchored[key] = path
+    for key in options.keys() & {*_PATHS, *_FOLDERS}:
+        value = options[key]
+        if isinstance(value, list | tuple):
+            anchored[key] = [_absolute(key, each, folder) for each in value]
+        else:
+            anchored[key] = _absolute(key, value, folder)
     return anchored
+
+
+def _absolute(key: str, value: Any, folder: Path) -> Any:
+    if not isinstance(value, str | os.PathLike):
+        return value
+    path = os.path.realpath(folder / os.path.expanduser(value))
+    if key in ("opponent", "teammate") and os.path.isdir(path):  # a run
+        path = os.path.join(path, "policy.agent")
+    return path if key in _FOLDERS or os.path.isfile(path) else value
 
 
 def digests(options: Mapping[str, Any]) -> dict[str, str]:

@@ -73,14 +73,14 @@ def make_plan(asked: Mapping[str, Any]) -> Plan:
     """`asked` has the algorithm, its settings and the factories' options, side by side."""
     asked = naming.from_data(asked)
     algorithm = asked.pop("algorithm", None)
-    kind = _find_algorithm(algorithm or "ippo")
+    kind = find_algorithm(algorithm or "ippo")
     given = {key: asked.pop(key) for key in list(asked) if key in _all_settings(kind)}
     shared = {key: value for key, value in given.items() if key in Settings.model_fields}
     first = validate(Settings, shared, "settings")
     _check_options(asked, kind, first.id)
     with _probe(first, asked) as (env, seat):
         if algorithm is None and first.messages and env.game.name != "tracking":
-            kind = _find_algorithm("tarmac")
+            kind = find_algorithm("tarmac")
         if foreign := [key for key in given if key not in kind.SETTINGS.model_fields]:
             raise ConfigError(f"{kind.__name__} has no setting '{foreign[0]}'.")
         (team,) = env.view.teams
@@ -102,7 +102,7 @@ def make_plan(asked: Mapping[str, Any]) -> Plan:
         return Plan(kind, settings, asked, seat, recipes.wrappers_for(env, kind, settings), game)
 
 
-def _find_algorithm(algorithm: Any) -> type[Learner]:
+def find_algorithm(algorithm: Any) -> type[Learner]:
     if isinstance(algorithm, str) and ":" in algorithm:
         algorithm = naming.find_class(algorithm)
     elif isinstance(algorithm, str):
@@ -114,7 +114,7 @@ def _find_algorithm(algorithm: Any) -> type[Learner]:
 
 
 def _all_settings(kind: type[Learner]) -> set[str]:
-    kinds = [kind, *map(_find_algorithm, ALGORITHMS)]
+    kinds = [kind, *map(find_algorithm, ALGORITHMS)]
     return {key for each in kinds for key in each.SETTINGS.model_fields}
 
 

@@ -1,5 +1,6 @@
 """A behavior's actions, between Gymnasium's spaces and the wire."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -127,3 +128,11 @@ class ActionLayout:
             if len(forbidden := record.forbidden) == len(mask) and not record.done:
                 mask[:] = np.logical_not(forbidden)
         return masks
+
+    def idle(self, records: Sequence[pb.Record]) -> tuple[Array, Array]:
+        """For agents that nobody plays: zeros, and the first allowed choice of each branch."""
+        masks, starts = self.allowed(records), np.cumsum([0, *self.branches])
+        discrete = np.zeros((len(records), len(self.branches)), np.int64)
+        for branch, (first, stop) in enumerate(itertools.pairwise(starts)):
+            discrete[:, branch] = masks[:, first:stop].argmax(axis=1)
+        return np.zeros((len(records), self.continuous), np.float32), discrete

@@ -1,29 +1,38 @@
 """`Unity-v0`: a Unity build, or the editor, as the simulator."""
 
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 from uuid import UUID
 
+import numpy as np
+
+from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number, whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.samplers import Distribution, Sampler, as_samplers
-from mate_like.stack.env import MultiTeamEnv
+from mate_like.stack.env import MultiTeamEnv, Use
 from mate_like.stack.layer import Restart
-from mate_like.unity import side_channels
-from mate_like.unity.build import Build
+from mate_like.unity import other_names, side_channels
+from mate_like.unity.build import Build, Talk, close_all
 from mate_like.unity.connection import Connection, find_executable
+from mate_like.unity.one_agent import OneAgentSimulator
 from mate_like.unity.protocol import EDITOR_PORT
-from mate_like.unity.simulator import Talk, UnitySimulator, close_all
+from mate_like.unity.simulator import UnitySimulator
 
 
 class UnityEnv(MultiTeamEnv):
     """Each behavior is a team of slots, whose agents act, end and restart on their own.
 
     It launches `file_name`, once for each world, or waits for the editor. Unity takes its `seed`
-    only then. `engine` and `parameters` are sent before the first reset.
+    only then. `engine` and `parameters` are sent before the first reset. The factories say
+    what its `use` is, which decides whether one agent is shown plainly or slots are kept spare.
     """
+
+    PER_WORLD: ClassVar = MultiTeamEnv.PER_WORLD | {"action_masks"}
 
     def __init__(
         self,
@@ -37,14 +46,23 @@ class UnityEnv(MultiTeamEnv):
         log_folder: str | os.PathLike[str] | None = None,
         num_areas: int = 1,
         max_agents: int | Mapping[str, int] | None = None,
-        warm_up_steps: int = 0,
+        warm_up_steps: int | None = None,
+        byte_images: bool = True,
         channels_first: bool | None = None,
         engine: Mapping[str, float | Sequence[int]] | None = None,
         parameters: Mapping[str, Distribution] | None = None,
         num_worlds: int | None = None,
         render_mode: str | None = None,
         phase: str = "train",
+        use: Use = "gymnasium",
+        **unknown: object,
     ) -> None:
+        other_names.refuse(
+            unknown, inspect.signature(UnityEnv).parameters.keys() - {"use", "unknown"}
+        )
+        if warm_up_steps is not None:
+            whole_number("warm_up_steps", warm_up_steps, 0)
+        self.byte_images = byte_images
         count = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1, 1024)
         if file_name is None and count > 1:
             raise ConfigError("The editor is one world; give file_name= to run several builds.")
@@ -85,10 +103,12 @@ class UnityEnv(MultiTeamEnv):
                     build.greet(whole_number("num_areas", num_areas, 1, 2**20))
                 build.outgoing += settings
             self.set_parameters(samplers)
-            simulator = UnitySimulator(
-                self.builds, max_agents, whole_number("warm_up_steps", warm_up_steps, 0)
+            scene = UnitySimulator(self.builds, max_agents, warm_up_steps, use == "agents")
+            self.behaviors, self.usual_sizes = scene.behaviors, scene.usual_sizes
+            self.has_one_agent = max_agents is None and [*scene.usual_sizes.values()] == [1]
+            simulator = (
+                OneAgentSimulator(scene) if self.has_one_agent and use == "gymnasium" else scene
             )
-            self.behaviors = simulator.behaviors
             super().__init__(simulator, render_mode, num_worlds is not None, phase=phase)
         except BaseException:
             close_all(self.builds)
@@ -103,6 +123,17 @@ class UnityEnv(MultiTeamEnv):
                 self.builds[world].set_parameter(key, sampler)
             self.overridden[world] = set(given)
         return super().restart(Restart(request.worlds, request.seeds, options))
+
+    def action_masks(self) -> Array:
+        """Which choices are allowed now, all branches end to end, for `MaskablePPO`."""
+        if self.game.endless or not self.view.teams[0].masked:
+            raise ConfigError(
+                "action_masks is for one agent with discrete actions, or for make_sb3. Others "
+                "read info['action_mask']."
+            )
+        rosters = [roster for build in self.builds for roster in build.rosters.values()]
+        masks = np.array([roster.kept["action_mask"][0, 0] for roster in rosters], bool)
+        return masks if self.batched else masks[0]
 
     # All that is set or sent goes to every build, with the next step or reset.
 

@@ -23,7 +23,7 @@ from mate_like.unity.protocol import (
     METHOD,
     SERVICE,
     VERSION,
-    major,
+    release,
 )
 from mate_like.unity.records import TeamWriter
 
@@ -91,13 +91,13 @@ def _serve(
     groups: bool,
     peer: Any,
 ) -> None:
-    if major(welcome.communication_version) != 1:
+    if release(welcome.communication_version)[0] != 1:
         raise ValueError(
             f"it speaks version '{welcome.communication_version[:40]}', and we speak {VERSION}"
         )
     env = make_batch(max(welcome.num_areas, 1))
     with contextlib.closing(env.core):
-        channels_first = (major(welcome.package_version) or 0) >= 1
+        channels_first = release(welcome.package_version) >= (1, 0)
         writers = [
             TeamWriter(env.view, team, peer or welcome.capabilities, channels_first, groups)
             for team in env.view.teams

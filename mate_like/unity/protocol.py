@@ -18,6 +18,7 @@ CAPABILITIES = pb.Capabilities(
 )
 
 
-def major(version: str) -> int | None:
-    found = re.match(r"(\d{1,6})\.\d", version)
-    return int(found[1]) if found else None
+def release(version: str) -> tuple[int, int]:
+    """A version's major and minor numbers; zeros if it has none."""
+    found = re.match(r"(\d{1,6})\.(\d{1,6})", version)
+    return (int(found[1]), int(found[2])) if found else (0, 0)

@@ -1,70 +1,79 @@
 """Unity builds behind the `Simulator` contract: one world for each."""
 
-import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
 from mate_like.core.arrays import Array, Tree, map_tree
 from mate_like.core.checks import one_of, whole_number
-from mate_like.core.errors import MateError, SimulatorError
+from mate_like.core.errors import SimulatorError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.unity import mlagents_pb2 as pb
-from mate_like.unity.build import Build
+from mate_like.unity.build import Build, Talk, close_all
+from mate_like.unity.census import Census, take_census
 from mate_like.unity.roster import Roster
 
-_MAX_EMPTY_REQUESTS = 10_000
+_SPARE_SLOTS, _SPARE_BYTES = 32, 4 * 2**20
 
 
 class UnitySimulator(Simulator):
-    """It resets the builds once to learn their behaviors, so they must be greeted already."""
+    """It plays the builds for a moment to learn their behaviors, so they must be greeted already.
+
+    Args:
+        builds: One for each world.
+        max_agents, warm_up_steps: As for `UnityEnv`.
+        with_spare_slots: For a user to whom an empty slot does no harm.
+
+    Attributes:
+        behaviors: Unity's names, by team.
+        usual_sizes: By team, its slots without the spare ones.
+    """
 
     can_pause = True
 
     def __init__(
-        self, builds: list[Build], max_agents: int | Mapping[str, int] | None, warm_up_steps: int
+        self,
+        builds: list[Build],
+        max_agents: int | Mapping[str, int] | None,
+        warm_up_steps: int | None,
+        with_spare_slots: bool,
     ) -> None:
         self.builds = builds
-        counts: dict[str, int] = {}
+        steps = 0 if warm_up_steps is None and max_agents is not None else warm_up_steps
+        census = take_census(builds, steps)
+        self.behaviors = _team_names(sorted(census))
+        self.usual_sizes: dict[str, int] = {}
+        behaviors = {name: each for build in builds for name, each in build.behaviors.items()}
+        given, teams = _given_sizes(census, max_agents, self.behaviors), {}
+        with Talk(builds, builds[0]):
+            for team, name in self.behaviors.items():
+                size = self.usual_sizes[team] = given.get(name, census[name].slots)
+                if with_spare_slots and name not in given:
+                    size += min(_SPARE_SLOTS, _SPARE_BYTES // behaviors[name].observation_bytes)
+                teams[name] = behaviors[name].team(team, size)
         for build in builds:
-            with Talk(self.builds, build):
-                for name, count in _census(build, warm_up_steps).items():
-                    counts[name] = max(count, counts.get(name, 0))
-        self.behaviors = _team_names(sorted(counts))  # by team
-        with Talk(self.builds, builds[0]):
-            behaviors = {name: each for build in builds for name, each in build.behaviors.items()}
-            sizes = _sizes(counts, max_agents, self.behaviors)
-            teams = tuple(
-                behaviors[name].team(team, sizes[name]) for team, name in self.behaviors.items()
-            )
-        for build in builds:
-            build.behaviors = behaviors
-            build.rosters = {
-                self.behaviors[t.name]: Roster(behaviors[self.behaviors[t.name]], t) for t in teams
-            }
+            build.behaviors, build.may_ignore = dict(behaviors), steps is None
+            build.rosters = {n: Roster(behaviors[n], teams[n], n in given) for n in teams}
         self.paused = np.zeros(len(builds), bool)
-        self.untouched = [warm_up_steps == 0] * len(builds)  # still at that first reset
-        super().__init__(GameSpec("unity", teams, endless=True), len(builds))
+        self.untouched = [steps == 0] * len(builds)  # still at the first reset
+        super().__init__(GameSpec("unity", tuple(teams.values()), endless=True), len(builds))
 
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         parts = []
         for world in episodes.worlds.tolist():
             build = self.builds[world]
             with Talk(self.builds, build):
-                if not self.untouched[world] or build.outgoing or build.old_samplers:
-                    _reset(build)
+                if not self.untouched[world] or build.needs_reset:
+                    build.reset()
                 self.untouched[world] = False
-                for roster in build.rosters.values():
+                for name, roster in build.rosters.items():
                     roster.clear()
-                # What ends here belongs to the episodes that the reset has cut short.
-                build.unshown = {
-                    n: [r for r in each if not r.done] for n, each in build.unshown.items()
-                }
+                    # What ends here belongs to the episodes that the reset has cut short.
+                    roster.receive([r for r in build.request.get(name, ()) if not r.done])
                 parts.append(build.next_frame())
                 build.carried = [
                     (part.reward.copy(), part.info["group_reward"].copy()) for part in parts[-1]
@@ -79,7 +88,7 @@ class UnitySimulator(Simulator):
     def step(self, actions: Sequence[Tree], wanted: Wanted) -> Frame:
         by_behavior, parts = dict(zip(self.behaviors.values(), actions, strict=True)), []
         paused, self.paused = self.paused, np.zeros(self.num_worlds, bool)
-        waiting = [not (b.unshown or rests) for b, rests in zip(self.builds, paused, strict=True)]
+        waiting = [b.is_shown and not rests for b, rests in zip(self.builds, paused, strict=True)]
         for world, build in enumerate(self.builds):  # all are at work before any is waited for
             if waiting[world]:
                 with Talk(self.builds, build):
@@ -91,6 +100,7 @@ class UnitySimulator(Simulator):
             with Talk(self.builds, build):
                 if waiting[world]:
                     build.listen()
+                    build.hand_out()
                 parts.append(build.next_frame())
             for part, (reward, group_reward) in zip(parts[-1], build.carried, strict=False):
                 part.reward += reward
@@ -100,58 +110,6 @@ class UnitySimulator(Simulator):
 
     def close(self) -> None:
         close_all(self.builds)
-
-
-def close_all(builds: Sequence[Build]) -> None:
-    for build in builds:
-        build.connection.exchange.close()
-    for build in builds:
-        build.connection.close()
-
-
-class Talk(contextlib.AbstractContextManager[None]):
-    """After any failure, an answer may be missing or under way, so all builds are closed."""
-
-    def __init__(self, builds: Sequence[Build], build: Build) -> None:
-        self.builds, self.build = builds, build
-
-    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        if error is not None:
-            theirs = isinstance(error, ValueError | DecodeError) and not isinstance(
-                error, MateError
-            )
-            failure = self.build.connection.failure(str(error)) if theirs else None
-            close_all(self.builds)
-            if failure is not None:
-                raise failure from None
-
-
-def _reset(build: Build) -> None:
-    """Reset, and go on to the first request in which somebody decides."""
-    for attempt in range(_MAX_EMPTY_REQUESTS):
-        build.answer(pb.STEP if attempt else pb.RESET)
-        build.listen()
-        if any(not record.done for records in build.request.values() for record in records):
-            return
-    raise ValueError(
-        f"no agent asked for a decision in {_MAX_EMPTY_REQUESTS:,} steps after a reset"
-    )
-
-
-def _census(build: Build, steps: int) -> dict[str, int]:
-    """The most agents that each behavior has at once, from a reset through `steps` idle steps."""
-    alive: dict[str, set[int]] = {}
-    counts: dict[str, int] = {}
-    _reset(build)
-    for step in range(steps + 1):
-        if step:
-            build.answer(pb.STEP)
-            build.listen()
-        for name, records in build.request.items():
-            alive[name] = alive.get(name, set()) - {r.id for r in records if r.done}
-            alive[name] |= {r.id for r in records if not r.done}
-            counts[name] = max(counts.get(name, 1), len(alive[name]))
-    return counts
 
 
 def _team_names(behaviors: list[str]) -> dict[str, str]:
@@ -166,15 +124,16 @@ def _team_names(behaviors: list[str]) -> dict[str, str]:
     return dict(zip(names, behaviors, strict=True))
 
 
-def _sizes(
-    counts: dict[str, int], max_agents: int | Mapping[str, int] | None, behaviors: Mapping[str, str]
+def _given_sizes(
+    census: Census, max_agents: int | Mapping[str, int] | None, behaviors: Mapping[str, str]
 ) -> dict[str, int]:
+    """By behavior, as far as the user has said."""
     given = max_agents if isinstance(max_agents, Mapping) else dict.fromkeys(behaviors, max_agents)
-    sizes = dict(counts)
+    sizes = {}
     for team, size in given.items():
-        name = team if team in counts else behaviors[one_of("team", team, behaviors)]
+        name = team if team in census else behaviors[one_of("team", team, behaviors)]
         if size is not None:
-            sizes[name] = whole_number(f"max_agents of {team}", size, counts[name], 2**20)
+            sizes[name] = whole_number(f"max_agents of {team}", size, census[name].peak, 2**20)
     return sizes
 
 

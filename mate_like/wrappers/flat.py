@@ -118,6 +118,7 @@ class DiscreteAction(ActionWrapper):
 
     reads, whole_batch, checked = None, True, True
     reaches_scripted = False
+    PER_WORLD = frozenset(["action_masks"])
     grids: Mapping[str, _Grid] = {}  # by team
 
     def __init__(self, env: Env, levels: int = 5) -> None:
@@ -141,3 +142,45 @@ class DiscreteAction(ActionWrapper):
     def observe(self, turn: Turn) -> None:
         if turn.team.masked:
             turn.info["action_mask"] = self.grids[turn.team.name].mask(turn.info["action_mask"])
+
+    def action_masks(self) -> Array:
+        """Which numbers are allowed now, for `MaskablePPO`."""
+        below, (grid,) = self.env.get_wrapper_attr("action_masks")(), self.grids.values()
+        masks = grid.mask(below.reshape(1, -1, below.shape[-1]))
+        return masks.reshape(*below.shape[:-1], -1).astype(bool)
+
+
+class FlatAction(ActionWrapper):
+    """A `Dict` of actions as one `Box`, with a score for each choice. The best allowed one wins.
+
+    Args:
+        env: The environment to wrap.
+        team: The team that it is for; by default every team that the user plays.
+    """
+
+    reads, whole_batch = None, True
+    reaches_scripted = False
+
+    def build(self, view: View) -> View:
+        self.reads_info = any(team.masked for team in view.teams)
+        self.pure = not self.reads_info
+        return super().build(view)
+
+    def space(self, space: Space) -> Space:
+        return spaces.Box(-1, 1, (spaces.flatdim(space),))
+
+    def action(self, turn: Turn, actions: Array) -> Tree:
+        masks = turn.info["action_mask"] if turn.team.masked else None
+
+        def take_next(leaf: Space) -> Array:
+            nonlocal actions, masks
+            own, actions = np.split(actions, [spaces.flatdim(leaf)], axis=-1)
+            if not isinstance(leaf, spaces.Box):
+                if masks is not None:
+                    allowed, masks = np.split(masks, [own.shape[-1]], axis=-1)
+                    own = np.where(allowed, own, -np.inf)
+                branches = np.split(own, branch_sizes(leaf).cumsum()[:-1], axis=-1)
+                own = np.stack([scores.argmax(axis=-1) for scores in branches], axis=-1)
+            return own.reshape(*own.shape[:-1], *(leaf.shape or ()))
+
+        return map_tree(take_next, turn.team.action_space)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mate_like.agents.abreast import Abreast
 from mate_like.agents.base import AgentBase
 from mate_like.agents.bench import Bench
 from mate_like.agents.crew import Crew
@@ -58,6 +59,8 @@ class Seat(Wrapper):
                 self.nobody.append((team.index, zeros(space, self.core.num_worlds, 0)))
 
     def agent_for(self, team: TeamView, given: Any) -> AgentBase:
+        if isinstance(given, list | tuple):
+            return Abreast([self.agent_for(team, each) for each in given])
         known = self.core.AGENTS.get(team.name, {})
         return find_agent(self.core.DEFAULT_AGENT if given is None else given, team.name, known)
 

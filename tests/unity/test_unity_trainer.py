@@ -39,6 +39,8 @@ A = [behavior("A")]
 def unity(tmp_path, closing):
     def launch(*requests, factory=mate.make, build=None, **options):
         stand_in = StandIn(tmp_path, *requests, **(build or {}))
+        if "warm_up_steps" not in options:  # prepared messages leave no room for a warm-up
+            options.setdefault("max_agents", {})
         return closing(factory("Unity-v0", file_name=tmp_path / "My Game", **options)), stand_in
 
     return launch
@@ -428,7 +430,7 @@ GOOD = request(A, A=[record(0)])
 def test_a_faulty_build_is_an_error_and_leaves_no_process(unity, requests, build, cause):
     before = set(psutil.Process().children())
     with pytest.raises(mate.SimulatorError, match=cause):
-        rollout(unity(*requests, build=build, timeout=2)[0], [([[0]],)])
+        rollout(unity(*requests, build=build, timeout=2, max_agents=1)[0], [([[0]],)])
     assert set(psutil.Process().children()) <= before
 
 
@@ -450,7 +452,7 @@ def test_the_editor_is_awaited_on_loopback_only(tmp_path, closing):
         0.3, subprocess.run, [[stand_in.file_name, "--mlagents-port", str(port)]]
     )
     editor.start()
-    env = closing(mate.make("Unity-v0", port=port))
+    env = closing(mate.make("Unity-v0", port=port, max_agents=1))
     listening = {
         c.laddr.ip
         for c in psutil.Process().net_connections()
@@ -465,7 +467,7 @@ def test_the_editor_is_awaited_on_loopback_only(tmp_path, closing):
 @pytest.mark.parametrize("ending", ["killed", "forgets to close"])
 def test_no_build_outlives_us(tmp_path, ending):
     stand_in = StandIn(tmp_path, GOOD, "hang")
-    make = f"mate_like.make('Unity-v0', file_name={str(stand_in.file_name)!r})"
+    make = f"mate_like.make('Unity-v0', file_name={str(stand_in.file_name)!r}, max_agents=1)"
     code = f"import mate_like; env = {make}; print(flush=True); input()"
     with subprocess.Popen(
         [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -489,6 +491,7 @@ def test_our_player_through_our_trainer_is_the_game_itself(tmp_path, closing):
             "Unity-v0",
             file_name=player,
             num_areas=2,
+            warm_up_steps=0,
             seed=1,
             no_graphics=True,
             log_folder=tmp_path,

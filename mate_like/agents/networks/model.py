@@ -12,6 +12,7 @@ from mate_like.agents.networks.inputs import Part, all_fit, by_key, choices_of
 from mate_like.agents.networks.outside import Outside
 from mate_like.core.arrays import Array, Space, Tree
 from mate_like.core.errors import ConfigError
+from mate_like.stack.view import TeamView
 
 if TYPE_CHECKING:
     from mate_like.agents.networks.mlp import Mlp
@@ -42,13 +43,19 @@ class ModelNetwork(Network):
             return False
         return bool((leaf.high == self.outside.normalizer.clip_obs).all())
 
+    def wrappers_lacking(self, team: TeamView) -> list[str]:
+        """Those that `make_sb3` has added in training, if `team` is shown without them."""
+        leaves = by_key(team.observation_space)
+        images = [leaves[part.key] for part in self.parts if part.image and part.key in leaves]
+        is_flat = isinstance(self.model.action_space, spaces.Box)
+        lacking = {
+            "ByteImages": any(leaf.dtype != np.uint8 for leaf in images),
+            "FlatAction": is_flat and isinstance(team.action_space, spaces.Dict),
+        }
+        return [name for name in lacking if lacking[name]]
+
     def check(self, observation_space: Space, action_space: Space) -> None:
         model = self.model
-        if isinstance(action_space, spaces.Dict) and isinstance(model.action_space, spaces.Box):
-            raise ConfigError(
-                "A model cannot be seated where continuous and discrete actions come together. "
-                "Give PolicyAgent a function that returns a dict of actions."
-            )
         fits = all_fit(self.parts, observation_space)
         if not fits or not _same_actions(model.action_space, action_space):
             raise ConfigError(

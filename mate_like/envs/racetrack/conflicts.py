@@ -2,23 +2,34 @@
 
 import itertools
 
+from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
+from mate_like.envs.racetrack import tracks
 from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, OUTER
 from mate_like.envs.racetrack.scenario import Race
 
 
-def check_race(race: Race, track_length: float) -> None:
+def check_race(race: Race) -> None:
     """Raise `ConfigError` unless the race can be run as its options say."""
-    if not race.is_loop and race.laps > 1:
+    for place, rows in enumerate(race.tracks):
+        try:
+            _check_on(race, rows)
+        except ConfigError as error:
+            raise ConfigError(f"track[{place}]: {error}" if race.draws_track else error) from None
+
+
+def _check_on(race: Race, rows: Array) -> None:
+    is_loop, track_length = tracks.is_loop(rows), tracks.length_of(rows)
+    if not is_loop and race.laps > 1:
         raise ConfigError("Several laps need a loop, whose last row repeats its first.")
-    if not race.is_loop and race.start_position == 1:
+    if not is_loop and race.start_position == 1:
         raise ConfigError("start_position=1 is the end of this open track. Start before it.")
     if race.object_positions and race.randomize_obstacles:
         raise ConfigError("Give randomize_obstacles or object_positions, and not both.")
     _check_grid(race, track_length)
     obstacle_length = (CAR_SIZE if race.obstacles_are_cars else BOX_SIZE)[0]
     if race.object_positions:
-        _check_positions(race, track_length, obstacle_length)
+        _check_positions(race, track_length, is_loop, obstacle_length)
     else:
         _check_spread(race, track_length, "obstacles", obstacle_length)
     _check_spread(race, track_length, "bots", CAR_SIZE[0])
@@ -37,10 +48,12 @@ def _check_grid(race: Race, track_length: float) -> None:
         )
 
 
-def _check_positions(race: Race, track_length: float, obstacle_length: float) -> None:
+def _check_positions(
+    race: Race, track_length: float, is_loop: bool, obstacle_length: float
+) -> None:
     for one, other in itertools.combinations(race.object_positions, 2):
         apart = abs(one[0] - other[0])
-        if race.is_loop:
+        if is_loop:
             apart = min(apart, 1 - apart)
         same_lane = (one[1] == OUTER) == (other[1] == OUTER)
         if same_lane and apart * track_length < obstacle_length - 1e-9:

@@ -5,8 +5,8 @@ from gymnasium import spaces
 
 from mate_like.core.arrays import Space
 from mate_like.core.spec import Field, GameSpec, Parameter, TeamSpec
+from mate_like.envs.racetrack import looks, track_view
 from mate_like.envs.racetrack import records as at
-from mate_like.envs.racetrack import track_view
 from mate_like.envs.racetrack.scenario import Race
 from mate_like.envs.racetrack.sensors import sensor_space
 from mate_like.envs.racetrack.tracks import MAX_COORDINATE
@@ -38,7 +38,9 @@ def describe(race: Race) -> GameSpec:
         shared_reward=True,
         info={"progress": Field((race.num_bots,))},
     )
-    defaults = {f"car.{name}": value for name, value in race.car.items()}
+    info = {"mean_progress": Field(), "finish_rate": Field()}
+    if race.draws_track:
+        info["track"] = Field(dtype="int64")
     limits = np.tile(
         [2 * MAX_COORDINATE, 2 * MAX_COORDINATE, 180, 2 * at.MAX_SPEED, at.MAX_STEERING, 100],
         racers,
@@ -46,8 +48,8 @@ def describe(race: Race) -> GameSpec:
     return GameSpec(
         "racetrack",
         (racer, bot),
-        config=race.model_dump(mode="json"),
-        info={"mean_progress": Field(), "finish_rate": Field()},
+        config=race.as_data(),
+        info=info,
         fields={
             "state": Field((6 * racers,)),
             "episode_step": Field(dtype="int64"),
@@ -57,20 +59,30 @@ def describe(race: Race) -> GameSpec:
             "racer.report": Field((racers, at.REPORT.itemsize // 8), of_step=True),
             "objects": Field((things, at.OBJECT.itemsize // 8), of_step=True),
         },
-        parameters={
-            name: Parameter(
-                float(defaults[name] if name in defaults else getattr(race, name) or 0), *ends
-            )
-            for name, ends in at.PARAMETERS.items()
-        },
+        parameters=_parameters(race),
         state_space=spaces.Box(-limits, limits, dtype=np.float64),
         render_fps=15,
     )
 
 
+def _parameters(race: Race) -> dict[str, Parameter]:
+    car = {f"car.{name}": value for name, value in race.car.items()}
+    parameters = {
+        name: Parameter(float(car[name] if name in car else getattr(race, name) or 0), *ends)
+        for name, ends in at.PARAMETERS.items()
+    }
+    if race.draws_track:
+        parameters["track"] = Parameter(0.0, 0.0, len(race.track) - 1.0)
+    return parameters | looks.PARAMETERS if race.sensors else parameters
+
+
+def features_space() -> Space:
+    return spaces.Box(-track_view.LIMIT, track_view.LIMIT, (track_view.SIZE,), np.float32)
+
+
 def _observation_space(race: Race) -> Space:
-    if race.model_metadata is None:
-        return spaces.Box(-track_view.LIMIT, track_view.LIMIT, (track_view.SIZE,), np.float32)
+    if not race.sensors:
+        return features_space()
     model = race.metadata
     sensors = {sensor_key(name): sensor_space(name, model.lidar_config) for name in model.sensors}
     return spaces.Dict(sensors) if len(sensors) > 1 else next(iter(sensors.values()))

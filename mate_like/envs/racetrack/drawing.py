@@ -1,6 +1,6 @@
 """The track from above: as a picture, and as the ground that cameras see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,20 +8,23 @@ from PIL import Image, ImageDraw
 
 from mate_like.core.arrays import Array
 from mate_like.envs.canvas import Canvas
+from mate_like.envs.racetrack.looks import BORDER, BOX, CAR, COLOURS, DASH, GRASS, ROAD
 from mate_like.envs.racetrack.records import STEP_SECONDS, RacerStatus
-from mate_like.envs.racetrack.sensors import BORDER, BOX, CAR, COLOURS, DASH, GRASS, ROAD
+from mate_like.envs.racetrack.tracks import arcs_along
 from mate_like.kernels.abandonment import stop_if_abandoned
-from mate_like.kernels.jit import Record
+from mate_like.kernels.jit import Record, record
 
 WIDTH, HEIGHT = 800, 608
 _RACERS = (255, 82, 82), (255, 221, 87), (199, 134, 255), (128, 232, 240), (255, 138, 76)
 _PAINT, _DASH_LENGTH, _MOST_CELLS = 0.05, 0.15, 4096
+# A ground map's corner, its cells in a metre, its size, and where its first cell is among all.
+_FRAME = record(x="f8", y="f8", scale="f8", width="u8", height="u8", first="u8")
 
 
 def _markings(rows: Array) -> Iterator[tuple[int, Array, float]]:
     """Each a colour, its points, and a line's width or 0 for an area."""
     centre, inner, outer = rows[:, :2], rows[:, 2:4], rows[:, 4:]
-    arcs = np.append(0, np.hypot(*np.diff(centre, axis=0).T).cumsum())
+    arcs = arcs_along(centre)
     ends = np.arange(min(int(arcs[-1] / _DASH_LENGTH) // 2 * 2, 20_000)) * _DASH_LENGTH
     dashes = np.stack([np.interp(ends, arcs, axis) for axis in centre.T], axis=1).reshape(-1, 2, 2)
     quads = np.stack([inner[:-1], inner[1:], outer[1:], outer[:-1]], axis=1)
@@ -44,13 +47,25 @@ def _ground_frame(rows: Array) -> tuple[Array, float, tuple[int, int]]:
 
 
 def ground_bytes(rows: Array) -> int:
-    """The most memory that `ground_map` takes: the image, and two copies on the way to an array."""
+    """The most memory that a ground map takes: the image, and two copies on the way to an array."""
     _, _, (width, height) = _ground_frame(rows)
     return 3 * width * height
 
 
-def ground_map(rows: Array) -> tuple[Array, Array]:
-    """Colours by y and x, and the map's corner and cells in a metre."""
+def ground_maps(tracks: Sequence[Array]) -> tuple[Array, Array]:
+    """All tracks' maps end to end, and a frame for each."""
+    frames, first = np.zeros(len(tracks), _FRAME), 0
+    for place, (corner, scale, (width, height)) in enumerate(map(_ground_frame, tracks)):
+        frames[place] = *corner, scale, width, height, first
+        first += width * height
+    ground = np.empty(first, np.uint8)
+    for rows, cells in zip(tracks, np.split(ground, frames["first"][1:].tolist()), strict=True):
+        cells[:] = _ground_map(rows).ravel()
+    return ground, frames
+
+
+def _ground_map(rows: Array) -> Array:
+    """Colours by y and x."""
     corner, scale, size = _ground_frame(rows)
     image = Image.new("L", size, GRASS)
     draw = ImageDraw.Draw(image)
@@ -60,7 +75,7 @@ def ground_map(rows: Array) -> tuple[Array, Array]:
             draw.line(cells, colour, max(1, round(width * scale)), joint="curve")
         else:
             draw.polygon(cells, colour)
-    return np.array(image), np.append(corner, scale)
+    return np.asarray(image)
 
 
 def _colour(number: int) -> Any:

@@ -1,11 +1,13 @@
 """Where things are on a track. Arc lengths run in driving order unless a name says otherwise."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.kernels.geometry import clip, length
-from mate_like.kernels.jit import Record, inline, record
+from mate_like.kernels.jit import Record, inline, pasted, record
 
 CENTRE, INNER_BORDER, OUTER_BORDER, EDGES = range(4)
 SHAPE = record(
@@ -18,6 +20,30 @@ SEGMENT = record(
 # The shape, the four lines' segments, where each cell's list starts, those lists, which cells'
 # centres are on the road, the waypoints' arc lengths both ways, and samples of the lanes.
 Track: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, Array]
+# Where each track's part of each table begins, and then those tables for all tracks, end to end.
+Atlas: TypeAlias = tuple[Array, ...]
+
+
+@inline
+def track_numbers(parameters: Any) -> Any:
+    """The tracks that values of the parameter `track` stand for; one value or an array."""
+    return np.int64(parameters + 0.5)
+
+
+@pasted
+def track_of(atlas: Atlas, world: Record) -> Track:
+    edges, shapes, segments, starts, members, on_road, arcs, samples = atlas
+    number = track_numbers(world.track)
+    first, stop = edges[number], edges[number + 1]
+    return (
+        shapes[first[0] : stop[0]],
+        segments[first[1] : stop[1]],
+        starts[first[2] : stop[2]],
+        members[first[3] : stop[3]],
+        on_road[first[4] : stop[4]],
+        arcs[first[5] : stop[5]],
+        samples[first[6] : stop[6]],
+    )
 
 
 @inline
@@ -48,7 +74,7 @@ def nearest(track: Track, line: int, x: float, y: float) -> tuple[float, float, 
     shapes, segments, starts, members = track[:4]
     cell = _cell_of(shapes[0], x, y)
     least, best, best_share = math.inf, 0, 0.0
-    for place in range(starts[line, cell], starts[line, cell + 1]):
+    for place in range(starts[cell, line], starts[cell + 1, line]):
         squared, share = foot(segments[members[place]], x, y)
         if squared < least:
             least, best, best_share = squared, members[place], share
@@ -63,7 +89,7 @@ def nearest_around(
     shapes, segments, starts, members = track[:4]
     outside = shapes[0].columns * shapes[0].lines  # this cell lists every segment
     least, best, best_share = math.inf, 0, 0.0
-    for place in range(starts[CENTRE, outside], starts[CENTRE, outside + 1]):
+    for place in range(starts[outside, CENTRE], starts[outside + 1, CENTRE]):
         segment = segments[members[place]]
         half = segment.length / 2
         if abs(lead(track, segment.arc + half, arc)) <= reach + half:
@@ -86,10 +112,10 @@ def is_on_road(track: Track, x: float, y: float) -> bool:
     shape = shapes[0]
     cell = _cell_of(shape, x, y)
     inside = on_road[cell] != 0
-    if cell < shape.columns * shape.lines and starts[EDGES, cell] < starts[EDGES, cell + 1]:
+    if cell < shape.columns * shape.lines and starts[cell, EDGES] < starts[cell + 1, EDGES]:
         way_x = shape.x + (cell % shape.columns + 0.5) * shape.cell - x
         way_y = shape.y + (cell // shape.columns + 0.5) * shape.cell - y
-        for place in range(starts[EDGES, cell], starts[EDGES, cell + 1]):
+        for place in range(starts[cell, EDGES], starts[cell + 1, EDGES]):
             edge = segments[members[place]]
             to_x, to_y = edge.x - x, edge.y - y
             apart = (way_x * to_y > way_y * to_x) != (
@@ -159,7 +185,7 @@ def lane_point(
 
 @inline
 def waypoints_around(world: Record, track: Track, arc: float, row: int) -> tuple[int, int]:
-    arcs = track[5][int(world.is_reversed)]
+    arcs = track[5][:, int(world.is_reversed)]
     ahead = len(arcs) - 1 - row if world.is_reversed else row + 1
     while ahead > 1 and arcs[ahead - 1] > arc:
         ahead -= 1

@@ -1,13 +1,14 @@
 """Builds the tables that let a car find its place on any track in constant time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
-from mate_like.envs.racetrack.geometry import EDGES, SEGMENT, SHAPE, Track, foot
-from mate_like.envs.racetrack.tracks import without_repeats
+from mate_like.envs.racetrack.geometry import EDGES, SEGMENT, SHAPE, Atlas, Track, foot
+from mate_like.envs.racetrack.tracks import arcs_along, is_loop, without_repeats
 from mate_like.kernels.abandonment import stop_if_abandoned
 from mate_like.kernels.jit import Record, inline, kernel
 
@@ -22,7 +23,7 @@ _MOST_SAMPLES, _SAMPLE_SPACING = 100_000, 0.02
 def track_bytes(rows: Array) -> int:
     """About the most memory that a track's tables, and building them, take."""
     columns, lines = _grid_size(rows, _finest_cell(rows))
-    samples = min(_MOST_SAMPLES, _arcs(rows[:, :2])[-1] / _SAMPLE_SPACING)
+    samples = min(_MOST_SAMPLES, arcs_along(rows[:, :2])[-1] / _SAMPLE_SPACING)
     per_row = 2000  # five segments, and the row's copies in the scenario
     pairs = _most_pairs(rows, columns * lines)
     return int(4 * pairs + 48 * columns * lines + per_row * len(rows) + 300 * samples)
@@ -32,11 +33,11 @@ def build_track(rows: Array) -> Track:
     """The tables of a checked track, in time and memory that follow its rows and its area."""
     centre, inner, outer = rows[:, :2], rows[:, 2:4], rows[:, 4:]
     extent = math.hypot(*np.ptp(rows.reshape(-1, 2), axis=0))
-    if max(_arcs(line)[-1] for line in (centre, inner, outer)) > _MOST_CROSSINGS * extent:
+    if max(arcs_along(line)[-1] for line in (centre, inner, outer)) > _MOST_CROSSINGS * extent:
         raise ConfigError("The track winds over itself too often; is it in driving order?")
-    arcs = np.stack([_arcs(centre), _arcs(centre[::-1])])
+    arcs = np.stack([arcs_along(centre), arcs_along(centre[::-1])])
     shape = np.zeros(1, SHAPE)
-    shape["length"], shape["is_loop"] = arcs[0, -1], np.array_equal(rows[0], rows[-1])
+    shape["length"], shape["is_loop"] = arcs[0, -1], is_loop(rows)
     area = np.sum(centre[:-1, 0] * centre[1:, 1] - centre[1:, 0] * centre[:-1, 1])
     shape["is_clockwise"] = shape["is_loop"] & (area < 0)
 
@@ -50,7 +51,15 @@ def build_track(rows: Array) -> Track:
     starts = _lay_grid(shape, rows, lines_of)
     members = _list_members(shape, lines_of, starts)
     on_road = _road_at_centres(shape[0], lines_of[EDGES])
-    return shape, np.concatenate(lines_of), starts, members, on_road, arcs, _lanes(rows)
+    segments = np.concatenate(lines_of)
+    return shape, segments, starts.T.copy(), members, on_road, arcs.T.copy(), _lanes(rows)
+
+
+def build_atlas(tracks: Sequence[Array]) -> Atlas:
+    """The tables of all tracks of a race."""
+    tables = list(zip(*map(build_track, tracks), strict=True))
+    edges = np.stack([np.cumsum([0, *map(len, parts)]) for parts in tables], axis=1)
+    return edges, *(parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in tables)
 
 
 def _extent(rows: Array) -> Array:
@@ -59,7 +68,7 @@ def _extent(rows: Array) -> Array:
 
 def _finest_cell(rows: Array) -> float:
     most_cells = min(_MOST_CELLS, _MOST_DISTANCES / len(rows) * _BLOCK**2)
-    spacing = _arcs(rows[:, :2])[-1] / len(rows)
+    spacing = arcs_along(rows[:, :2])[-1] / len(rows)
     return float(max(min(spacing, 0.1), math.sqrt(_extent(rows).prod() / most_cells)))
 
 
@@ -108,17 +117,13 @@ def _pair_line(
     return _pair_up(shape, segments, kind == EDGES, room, near, cursors, members)
 
 
-def _arcs(points: Array) -> Array:
-    return np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
-
-
 def _segments(points: Array) -> Array:
     steps = np.diff(points, axis=0)
     rows = np.flatnonzero((steps**2).sum(axis=1) > 1e-24)
     segments = np.zeros(len(rows), SEGMENT)
     (segments["x"], segments["y"]), (segments["dx"], segments["dy"]) = points[rows].T, steps[rows].T
     segments["length"] = np.hypot(*steps[rows].T)
-    segments["arc"] = _arcs(points)[rows]
+    segments["arc"] = arcs_along(points)[rows]
     segments["row"] = rows
     # Not a power, whose last bit can depend on where NumPy finds the arrays in memory.
     segments["per_squared_length"] = 1 / np.square(segments["length"])
@@ -214,14 +219,14 @@ def _road_at_centres(shape: Record, edges: Array) -> Array:
 
 def _lanes(rows: Array) -> Array:
     """The centre line and the inner and outer lanes, at even steps of the centre's arc length."""
-    is_loop, rows = np.array_equal(rows[0], rows[-1]), without_repeats(rows)
-    arcs = _arcs(rows[:, :2])
+    is_closed, rows = is_loop(rows), without_repeats(rows)
+    arcs = arcs_along(rows[:, :2])
     even = np.linspace(0, arcs[-1], min(_MOST_SAMPLES, math.ceil(arcs[-1] / _SAMPLE_SPACING) + 1))
     centre = np.stack([np.interp(even, arcs, axis) for axis in rows[:, :2].T], axis=1)
     # Cubic Hermite splines through the lanes, so that bots turn smoothly.
     lanes = (rows[:, 2:] + np.tile(rows[:, :2], 2)) / 2
     slopes = np.gradient(lanes, arcs, axis=0)
-    if is_loop:
+    if is_closed:
         slopes[[0, -1]] = (slopes[0] + slopes[-1]) / 2
     index = (arcs.searchsorted(even, side="right") - 1).clip(0, len(rows) - 2)
     span = np.diff(arcs)[index, None]

@@ -34,7 +34,7 @@ class _Lenient(Section):
 
     @classmethod
     def _meant_by(cls, key: str) -> str | None:
-        names = {name: f"'{name}'" for name in cls.model_fields}
+        names = {name: f"'{name}'" for name in cls.model_fields if name != "neural_network"}
         if "lidar_config" in names:
             names |= {name: f"'lidar_config.{name}'" for name in Lidar.model_fields}
         else:
@@ -94,6 +94,11 @@ class Metadata(_Lenient):
     version: Annotated[Number, Field(ge=1, le=6)] | None = None
     lidar_config: Lidar = Lidar()
     action_space: Any
+    neural_network: Any = None  # only passed on, to the tools that read traces
+
+    def as_data(self) -> dict[str, Any]:
+        unset = None if self.neural_network else {"neural_network"}
+        return self.model_dump(mode="json", exclude=unset)
 
     @model_validator(mode="before")
     @classmethod

@@ -4,10 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from mate_like.core.arrays import Array
 from mate_like.envs.racetrack.records import FLAG_KEYS, FLOAT_KEYS, REPORT
+from mate_like.envs.racetrack.tracks import length_of
 
 COLUMN = {name: place for place, name in enumerate(REPORT.names or ())}
 _FLAGS = slice(len(FLOAT_KEYS), len(FLOAT_KEYS) + len(FLAG_KEYS))
@@ -41,7 +40,7 @@ class Params:
         forward = list(map(tuple, rows[:, :2].tolist()))
         self.waypoints = forward, forward[::-1]
         self.lent = [_Watched(each) for each in self.waypoints]
-        self.track_length = float(np.hypot(*np.diff(rows[:, :2], axis=0).T).cumsum()[-1])
+        self.track_length = length_of(rows)
 
     def _waypoints(self, reverse: bool) -> list[Any]:
         if len(self.waypoints[reverse]) <= _CHEAP_TO_COPY:

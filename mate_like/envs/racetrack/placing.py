@@ -4,15 +4,16 @@ import math
 
 from mate_like.core.arrays import Array
 from mate_like.envs.racetrack.driving import put_on_lane
-from mate_like.envs.racetrack.geometry import Track, lap_length, lead
+from mate_like.envs.racetrack.geometry import Atlas, Track, lane_point, lap_length, lead, track_of
 from mate_like.envs.racetrack.judging import object_near
 from mate_like.envs.racetrack.progress import arc_at, arc_of_state, metres_per_percent, settle
 from mate_like.envs.racetrack.records import BOX_SIZE, CAR_SIZE, INNER, NOSE, OUTER
-from mate_like.kernels.geometry import direction
+from mate_like.kernels.geometry import direction, length
 from mate_like.kernels.jit import Record, inline, kernel
 from mate_like.kernels.randomness import below, uniform
 
 _CLEARANCE = 0.6  # metres of arc length between a racer on the grid and anything in its lane
+_LEEWAY = 0.05  # metres between their sides
 
 
 @kernel
@@ -24,11 +25,12 @@ def begin_races(
     all_things: Array,
     positions: Array,
     states: Array,
-    track: Track,
+    atlas: Atlas,
 ) -> None:
     """The worlds' records are fresh, and their things zero. `states` may have no rows."""
     for row in range(start, stop):
         world, things = worlds[chosen[row]], all_things[chosen[row]]
+        track = track_of(atlas, world)
         world.is_reversed = world.reverse > 0.5
         first_bot = world.num_racers + world.num_obstacles
         for index, thing in enumerate(things):
@@ -105,12 +107,20 @@ def _clear_place(
     world: Record, track: Track, things: Array, own: int, arc: float, lane: float
 ) -> float:
     """`arc`, or a place further back if an object or an earlier racer stands there in `lane`."""
-    for tries in range(len(things)):
+    for tries in range(3 * len(things)):
         place, is_clear = arc - tries * _CLEARANCE, True
         for index, other in enumerate(things):
             is_placed = not own <= index < world.num_racers
-            if is_placed and other.lane == lane and abs(lead(track, other.arc, place)) < _CLEARANCE:
+            is_beside = is_placed and abs(lead(track, other.arc, place)) < _CLEARANCE
+            if is_beside and _reaches_lane(world, track, other, lane):
                 is_clear = False
         if is_clear:
             return place
     return arc
+
+
+@inline
+def _reaches_lane(world: Record, track: Track, thing: Record, lane: float) -> bool:
+    """On a narrow road, a box in one lane leaves no room for a car in the middle of the other."""
+    x, y, _, _ = lane_point(world, track, thing.arc, lane)
+    return bool(length(x - thing.x, y - thing.y) < thing.half_width + CAR_SIZE[1] / 2 + _LEEWAY)

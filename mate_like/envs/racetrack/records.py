@@ -66,6 +66,7 @@ RULES = {  # the scenario's other keys that kernels read
 WORLD = record(
     **{name.replace(".", "_"): "f8" for name in PARAMETERS},
     **RULES,
+    track="f8",  # its place in the list, if there are several
     speed_scale="f8",
     camera_ahead="f8",
     camera_height="f8",

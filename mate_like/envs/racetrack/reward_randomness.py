@@ -3,7 +3,6 @@
 The process's generators are shared by all worlds and threads, so the file never gets those.
 """
 
-import builtins
 import random
 from functools import cached_property
 from types import ModuleType
@@ -36,10 +35,6 @@ class OwnRandomness:
             seed = self.python.getrandbits(128)
         return np.random.default_rng(seed)
 
-    def import_module(self, *arguments: Any, **keywords: Any) -> Any:
-        """The file's `__import__`."""
-        return self._own(builtins.__import__(*arguments, **keywords))
-
     def attribute(self, module: ModuleType, name: str) -> Any:
         """What the file gets for `module.name`."""
         if name.startswith("_"):
@@ -52,9 +47,10 @@ class OwnRandomness:
             return self.numpy.random_sample
         if module is np.random and name == "default_rng":
             return self.default_rng
-        return self._own(getattr(module, name))
+        return self.own(getattr(module, name))
 
-    def _own(self, value: object) -> object:
+    def own(self, value: object) -> object:
+        """What the file gets for something that it imports."""
         if isinstance(value, ModuleType) and value.__name__ in _RANDOM_MODULES:
             return _StandIn(value, self)
         return value

@@ -1,19 +1,16 @@
 """Runs a user's `reward_function(params)`, in the user's process."""
 
 import contextlib
-import functools
 import inspect
 import os
 import reprlib
 import traceback
-import types
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from mate_like.core.errors import RewardFunctionError
 from mate_like.envs.racetrack.reward_modules import RewardModule
-from mate_like.envs.racetrack.reward_randomness import OwnRandomness
+from mate_like.envs.racetrack.reward_sources import MAIN, Sources
 from mate_like.envs.racetrack.silence import SILENCE
 
 LARGEST = 1e5
@@ -35,7 +32,7 @@ class RewardFunction:
         if isinstance(source, str | os.PathLike):
             self.file = os.path.abspath(os.path.expanduser(source))
             try:
-                self.text = Path(self.file).read_bytes()
+                self.sources = Sources(self.file)
             except OSError as error:
                 raise RewardFunctionError(f"{self.file}: {error.strerror}.", self.file) from None
         elif callable(source):
@@ -51,12 +48,12 @@ class RewardFunction:
         """A fresh copy of the file, whose random numbers follow `key`; None for a function."""
         if callable(self.source):
             return None
-        loaded = RewardModule(self.file, OwnRandomness(key) if b"random" in self.text else None)
+        loaded = RewardModule(self.sources, key)
         try:
-            loaded.run(_compiled(self.text, self.file))
+            module = loaded.load()
         except (Exception, SystemExit) as error:
             raise self._failure(f"{type(error).__name__}: {error}", error) from error
-        if not callable(getattr(loaded.module, "reward_function", None)):
+        if not callable(getattr(module, "reward_function", None)):
             raise self._failure("it defines no function named reward_function")
         return loaded
 
@@ -65,7 +62,7 @@ class RewardFunction:
         return contextlib.nullcontext() if self.prints else SILENCE
 
     def _function_of(self, loaded: RewardModule | None) -> Any:
-        return self.source if loaded is None else loaded.module.reward_function
+        return self.source if loaded is None else loaded.modules[MAIN].reward_function
 
     def __call__(
         self,
@@ -91,6 +88,10 @@ class RewardFunction:
             )
         return reward
 
+    def _siblings(self) -> set[str]:
+        found = {} if callable(self.source) else self.sources.found
+        return {each.path for each in found.values() if each is not None} - {self.file}
+
     def _failure(
         self,
         cause: str,
@@ -110,13 +111,10 @@ class RewardFunction:
             f"{key}={reprlib.repr(value)}" for key, value in params.items()
         )
         where = f"{self.file}, line {line}" if line else self.file
+        if frames and frames[-1].filename in self._siblings():
+            cause += f" (in {frames[-1].filename}, line {frames[-1].lineno})"
         message = f"{where}: {cause}." + (f" The params were: {shown}" if shown else "")
         return RewardFunctionError(message, self.file, line, params)
-
-
-@functools.lru_cache(16)
-def _compiled(text: bytes, file: str) -> types.CodeType:
-    return compile(text, file, "exec", dont_inherit=True)
 
 
 def _takes_two(function: Callable[..., object]) -> bool:

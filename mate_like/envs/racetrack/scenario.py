@@ -1,20 +1,18 @@
 """A race: its track, its cars and its rules, as data."""
 
+import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from mate_like.core.config import Count, Number, Section, plain, validate
+from mate_like.core.arrays import Array
+from mate_like.core.config import AnyCase, Count, Number, Section, plain, read_mapping, validate
 from mate_like.core.errors import ConfigError
+from mate_like.envs.racetrack import tracks
 from mate_like.envs.racetrack.metadata import Metadata, load_metadata
-from mate_like.envs.racetrack.tracks import (
-    BUILT_IN,
-    built_in,
-    check_track,
-    load_track,
-    without_repeats,
-)
 
 Many = Annotated[Count, Field(ge=0, le=256)]
 Share = Annotated[Number, Field(ge=0, le=1)]
@@ -51,6 +49,7 @@ def _pairs(given: object) -> object:
 class Race(Section):
     track: Any
     model_metadata: dict[str, Any] | None = None
+    observation: Annotated[Literal["features", "sensors"], AnyCase] | None = None
     num_racers: Annotated[Many, Field(ge=1)] = 1
     num_obstacles: Many = 0
     num_bots: Many = 0
@@ -92,10 +91,31 @@ class Race(Section):
             raise ValueError(f"object_positions must list all {self.num_obstacles} obstacles")
         return self
 
+    @model_validator(mode="after")
+    def _has_sensors(self) -> Self:
+        if self.observation == "sensors" and self.model_metadata is None:
+            raise ValueError("observation='sensors' needs model_metadata, which names them")
+        return self
+
+    def as_data(self) -> dict[str, Any]:
+        """Without `observation` unless it is set, since not every server knows that key."""
+        return self.model_dump(mode="json", exclude=None if self.observation else {"observation"})
+
     @property
-    def is_loop(self) -> bool:
-        """Whether the track ends with its first row."""
-        return bool(self.track[0] == self.track[-1])
+    def draws_track(self) -> bool:
+        """Whether `track` is a list, of which each episode draws one."""
+        return tracks.is_list(self.track)
+
+    @property
+    def tracks(self) -> list[Array]:
+        return [np.array(rows) for rows in (self.track if self.draws_track else [self.track])]
+
+    @property
+    def sensors(self) -> list[str]:
+        """What a racer observes; with none, it gets the compact view of the track."""
+        if self.model_metadata is None or self.observation == "features":
+            return []
+        return self.metadata.sensors
 
     @property
     def metadata(self) -> Metadata:
@@ -112,33 +132,60 @@ class _Reading(Section):
     """Options that are applied as files are read, so they are no part of a `Race`."""
 
     drop_duplicate_waypoints: bool = False
+    track_folder: Path | None = None
 
 
 def race_from(config: Mapping[str, Any]) -> Race:
     """From JSON data. It opens no file, so a track is rows or a built-in name."""
     data = {"track": "oval", **config}
-    if isinstance(data["track"], str) and data["track"] not in BUILT_IN:
-        raise ConfigError(f"config: a track here is rows or one of {', '.join(BUILT_IN)}.")
     if "object_positions" in data and isinstance(data["object_positions"], list):
         data.setdefault("num_obstacles", len(data["object_positions"]))
-    rows = (
-        built_in(data["track"])
-        if isinstance(data["track"], str)
-        else check_track(data["track"], "track")
-    )
-    race = validate(Race, {**data, "track": rows.tolist()}, "config")
+    race = validate(Race, {**data, "track": tracks.as_data(data["track"], _rows_of)}, "config")
     if race.model_metadata is not None:
         load_metadata(race.model_metadata)
     return race
 
 
+def _rows_of(track: object, source: str) -> Array:
+    if not isinstance(track, str):
+        return tracks.check_track(track, source)
+    if track not in tracks.BUILT_IN:
+        raise ConfigError(f"config: a track here is rows or one of {', '.join(tracks.BUILT_IN)}.")
+    return tracks.built_in(track)
+
+
+def read_race_file(path: Path) -> dict[str, Any]:
+    """The options in a file. Its paths count from its own folder, if they lead anywhere there."""
+
+    def beside(value: Any, exists: Any = os.path.isfile) -> Any:
+        if isinstance(value, str) and exists(found := path.parent / os.path.expanduser(value)):
+            return os.path.abspath(found)
+        return value
+
+    options = read_mapping(path)
+    for key in options.keys() & {"track", "model_metadata", "reward_function"}:
+        given = options[key]
+        options[key] = list(map(beside, given)) if isinstance(given, list) else beside(given)
+    if "track_folder" in options:
+        options["track_folder"] = beside(options["track_folder"], os.path.isdir)
+    return options
+
+
 def read_files(options: Mapping[str, Any]) -> dict[str, Any]:
     """The same options, with the contents of the files that they name."""
     data = dict(options)
-    rows = load_track(data.pop("track", None) if data.get("track") is not None else "oval")
-    reading = {"drop_duplicate_waypoints": data.pop("drop_duplicate_waypoints", None)}
-    if validate(_Reading, plain(reading, "config"), "config").drop_duplicate_waypoints:
-        rows = without_repeats(rows)
+    given = {key: data.pop(key, None) for key in _Reading.model_fields}
+    reading = validate(_Reading, plain(given, "config"), "config")
+    folders = [reading.track_folder.expanduser()] if reading.track_folder else []
+
+    def read(track: object, source: str) -> Array:
+        rows = tracks.load_track(track, source, *folders)
+        return tracks.without_repeats(rows) if reading.drop_duplicate_waypoints else rows
+
+    track = data.pop("track", None)
+    if track is None and folders:
+        raise ConfigError("track_folder needs track, the name of a track in it or a list of names.")
     if data.get("model_metadata") is not None:
-        data["model_metadata"] = load_metadata(data["model_metadata"]).model_dump(mode="json")
-    return {**plain(data, "config"), "track": rows.tolist()}
+        data["model_metadata"] = load_metadata(data["model_metadata"]).as_data()
+    rows = tracks.as_data("oval" if track is None else track, read)
+    return {**plain(data, "config"), "track": rows}

@@ -8,28 +8,13 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space
 from mate_like.envs.racetrack import geometry
 from mate_like.envs.racetrack.judging import HALF_VIEW
+from mate_like.envs.racetrack.looks import BOX, CAR, GRASS, SKY
 from mate_like.envs.racetrack.metadata import NUM_RAYS, Lidar
 from mate_like.kernels.geometry import clip, direction
 from mate_like.kernels.jit import Record, inline, kernel
 from mate_like.kernels.randomness import branch, fraction
 
 HEIGHT, WIDTH = 120, 160
-GRASS, ROAD, BORDER, DASH, SKY, BOX, CAR = range(7)  # BOX and CAR have a darker twin 2 further on
-COLOURS = np.array(
-    [
-        (38, 132, 86),
-        (48, 52, 60),
-        (240, 240, 240),
-        (250, 190, 50),
-        (176, 206, 232),
-        (196, 150, 96),
-        (70, 96, 200),
-        (150, 112, 70),
-        (48, 66, 146),
-    ],
-    np.uint8,
-)
-GREYS = (COLOURS @ (0.299, 0.587, 0.114)).round().astype(np.uint8)[:, None]
 _PITCH_COS, _PITCH_SIN = math.cos(math.radians(15)), math.sin(math.radians(15))
 _FOCAL = WIDTH / 2 / HALF_VIEW
 _NEAREST, _FARTHEST, _LIDAR_AHEAD = 0.15, 12.0, 0.029
@@ -116,23 +101,23 @@ def _shoot(
     own: int,
     aside: float,
     ground: Array,
-    frame: Array,
+    frame: Record,
     palette: Array,
     image: Array,
 ) -> None:
-    """`ground` is a map of colours, and `frame` holds its corner and its cells in a metre."""
-    car = things[own]
+    """`ground` holds maps of colours, and `frame` says where this track's is."""
+    car, first, width, height = things[own], frame.first, frame.width, frame.height
     x, y = geometry.to_world(car, world.camera_ahead, aside)
     for line in range(HEIGHT):
         forward, down = _ray(line)
         reach = world.camera_height / max(down, 1e-9)
-        left, step = reach * (WIDTH - 1) / 2 / _FOCAL, reach / _FOCAL * frame[2]
-        u = (x + reach * forward * car.cos - left * car.sin - frame[0]) * frame[2]
-        v = (y + reach * forward * car.sin + left * car.cos - frame[1]) * frame[2]
+        left, step = reach * (WIDTH - 1) / 2 / _FOCAL, reach / _FOCAL * frame.scale
+        u = (x + reach * forward * car.cos - left * car.sin - frame.x) * frame.scale
+        v = (y + reach * forward * car.sin + left * car.cos - frame.y) * frame.scale
         for column in range(WIDTH):
             colour = GRASS if down > 0 else SKY
-            if 0 <= u < ground.shape[1] and 0 <= v < ground.shape[0]:
-                colour = ground[np.uint64(v), np.uint64(u)]
+            if 0 <= u < width and 0 <= v < height:
+                colour = ground[first + np.uint64(v) * width + np.uint64(u)]
             _paint(image, line, column, palette, colour)
             u, v = u + step * car.sin, v - step * car.cos
     farthest = math.inf
@@ -183,14 +168,15 @@ def photograph(
     worlds: Array,
     all_things: Array,
     ground: Array,
-    frame: Array,
-    palette: Array,
+    frames: Array,
+    palettes: Array,
     images: Array,
 ) -> None:
     """In colour or, with a palette of greys, from a left and a right camera."""
-    eyes = images.shape[4] // palette.shape[1]
+    eyes = images.shape[4] // palettes.shape[2]
     for row in range(start, stop):
         world, things = worlds[chosen[row]], all_things[chosen[row]]
+        frame, palette = frames[geometry.track_numbers(world.track)], palettes[chosen[row]]
         for own in range(world.num_racers):
             for eye in range(eyes):
                 aside = 0.03 * (1 - 2 * eye) * (eyes - 1)

@@ -12,10 +12,11 @@ from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame, TeamFrame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.core.spec import GameSpec
+from mate_like.envs.racetrack import looks, sensors, track_view
 from mate_like.envs.racetrack import records as at
-from mate_like.envs.racetrack import sensors, track_view
 from mate_like.envs.racetrack.description import RACER_INFO, describe, sensor_key
-from mate_like.envs.racetrack.gridding import build_track, track_bytes
+from mate_like.envs.racetrack.geometry import track_numbers
+from mate_like.envs.racetrack.gridding import build_atlas, track_bytes
 from mate_like.envs.racetrack.metadata import NUM_RAYS
 from mate_like.envs.racetrack.placing import begin_races
 from mate_like.envs.racetrack.scenario import Race, race_from
@@ -27,7 +28,7 @@ _WHEEL_RADII = {1: 0.1, 2: 0.0277}  # by which old versions turned commands into
 
 
 class RacetrackSimulator(Simulator):
-    """Races on one track, in any number of worlds."""
+    """Races in any number of worlds."""
 
     can_pause = True
 
@@ -45,21 +46,22 @@ class RacetrackSimulator(Simulator):
 
     @classmethod
     def memory_bytes(cls, spec: GameSpec, num_worlds: int) -> int:
-        rows = np.array(spec.config["track"])
-        shared = track_bytes(rows)
-        if spec.config["model_metadata"] is not None:
+        rules = Race.model_validate(spec.config)
+        shared = sum(map(track_bytes, rules.tracks)) * (2 if rules.draws_track else 1)
+        if rules.sensors:
             from mate_like.envs.racetrack.drawing import ground_bytes
 
-            shared += ground_bytes(rows)
+            shared += sum(map(ground_bytes, rules.tracks))
         things = spec.fields["objects"].shape[0] * at.THING.itemsize
         return shared + num_worlds * (2 * at.WORLD.itemsize + things)
 
     def __init__(self, spec: GameSpec, num_worlds: int = 1, threads: int | None = None) -> None:
         super().__init__(spec, num_worlds, threads)
         self.race = rules = Race.model_validate(spec.config)
-        self.rows = np.array(rules.track)
-        self.track = build_track(self.rows)
-        self.sensors = [] if rules.model_metadata is None else rules.metadata.sensors
+        self.tracks, self.draws_track = rules.tracks, rules.draws_track
+        self.atlas = build_atlas(self.tracks)
+        self.sensors, self.is_grey = rules.sensors, "STEREO_CAMERAS" in rules.sensors
+        self.palettes = looks.palettes({}, num_worlds if self.sensors else 0, self.is_grey)
         self.lidar = rules.metadata.lidar_config
         self.fresh = _fresh_world(rules, spec)
         self.positions = np.array(rules.object_positions, float).reshape(-1, 2)
@@ -78,10 +80,13 @@ class RacetrackSimulator(Simulator):
         self.check(self.spec, episodes)
         chosen, worlds = episodes.worlds, self.fresh.repeat(len(episodes.worlds))
         for name, values in {**episodes.parameters, "rng": episodes.keys}.items():
-            worlds[name.replace(".", "_")] = values
+            if name not in looks.PARAMETERS:
+                worlds[name.replace(".", "_")] = values
+        if self.sensors:
+            self.palettes[chosen] = looks.palettes(episodes.parameters, len(chosen), self.is_grey)
         self.worlds[chosen], self.things[chosen] = worlds, np.zeros((), at.THING)
         states = np.empty((0, 0)) if episodes.states is None else episodes.states
-        arguments = chosen, self.worlds, self.things, self.positions, states, self.track
+        arguments = chosen, self.worlds, self.things, self.positions, states, self.atlas
         self.splitters["begin"].run(begin_races, len(chosen), arguments)
         return self._race(chosen, _NO_COMMANDS, _NOTHING, wanted)
 
@@ -112,7 +117,7 @@ class RacetrackSimulator(Simulator):
             *outputs,
             self.worlds,
             self.things,
-            self.track,
+            self.atlas,
         )
         self.splitters["race"].run(race, rows, arguments)
 
@@ -129,6 +134,8 @@ class RacetrackSimulator(Simulator):
             "mean_progress": outcomes["mean_progress"],
             "finish_rate": outcomes["finish_rate"],
         }
+        if self.draws_track:
+            metrics["track"] = track_numbers(self.worlds["track"][chosen])
         frame = Frame(
             [racer, self._bots(chosen, wanted)],
             outcomes["terminated"],
@@ -164,15 +171,13 @@ class RacetrackSimulator(Simulator):
                 self.splitters["lidar"].run(sensors.scan, len(chosen), (*state, self.scans))
                 readings[name] = sensors.lidar_reading(name, self.lidar, self.scans[chosen])
             else:
-                palette, channels = (
-                    (sensors.GREYS, 2) if name == "STEREO_CAMERAS" else (sensors.COLOURS, 3)
-                )
+                channels = 2 if self.is_grey else 3
                 images = np.empty(
                     (len(chosen), self.race.num_racers, sensors.HEIGHT, sensors.WIDTH, channels),
                     np.uint8,
                 )
                 self.splitters["camera"].run(
-                    sensors.photograph, len(chosen), (*state, *self._ground, palette, images)
+                    sensors.photograph, len(chosen), (*state, *self._ground, self.palettes, images)
                 )
                 readings[sensor_key(name)] = images
         return dict(sorted(readings.items())) if len(readings) > 1 else readings.popitem()[1]
@@ -193,14 +198,15 @@ class RacetrackSimulator(Simulator):
 
     @cached_property
     def _ground(self) -> tuple[Array, Array]:
-        from mate_like.envs.racetrack.drawing import ground_map
+        from mate_like.envs.racetrack.drawing import ground_maps
 
-        return ground_map(self.rows)
+        return ground_maps(self.tracks)
 
     def render(self, world: int) -> Array:
         from mate_like.envs.racetrack.drawing import draw_race
 
-        return draw_race(_backdrop(self.rows.tobytes()), self.worlds[world], self.things[world])
+        rows = self.tracks[track_numbers(self.worlds["track"][[world]]).item()]
+        return draw_race(_backdrop(rows.tobytes()), self.worlds[world], self.things[world])
 
 
 @lru_cache(4)
@@ -214,8 +220,8 @@ def _fresh_world(rules: Race, spec: GameSpec) -> Array:
     version, world = rules.metadata.car_version, np.zeros(1, at.WORLD)
     for name in at.RULES:
         world[name] = getattr(rules, name)
-    for name, parameter in spec.parameters.items():
-        world[name.replace(".", "_")] = parameter.default
+    for name in at.PARAMETERS:
+        world[name.replace(".", "_")] = spec.parameters[name].default
     world["speed_scale"] = 0.035 / _WHEEL_RADII.get(version, 0.035)
     world["camera_ahead"], world["camera_height"] = (
         (0.1453, 0.1303) if version >= 3 else (0.2, 0.164)

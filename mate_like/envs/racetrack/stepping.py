@@ -4,7 +4,7 @@ from mate_like.core.arrays import Array
 from mate_like.envs.racetrack import judging
 from mate_like.envs.racetrack import records as at
 from mate_like.envs.racetrack.driving import drive, move_bots
-from mate_like.envs.racetrack.geometry import Track
+from mate_like.envs.racetrack.geometry import Atlas, Track, track_of
 from mate_like.envs.racetrack.progress import locate
 from mate_like.envs.racetrack.track_view import write_track_view
 from mate_like.kernels.jit import Record, inline, kernel
@@ -25,7 +25,7 @@ def race(
     views: Array,
     worlds: Array,
     all_things: Array,
-    track: Track,
+    atlas: Atlas,
 ) -> None:
     """Step the `chosen` worlds and describe them. Arrays of no rows leave their part out.
 
@@ -33,6 +33,7 @@ def race(
     """
     for row in range(start, stop):
         world, things = worlds[chosen[row]], all_things[chosen[row]]
+        track = track_of(atlas, world)
         racers = things[: world.num_racers]
         resting = world.terminated or world.truncated or world.is_paused
         moving = len(commands) > 0 and not resting

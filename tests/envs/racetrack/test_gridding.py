@@ -26,7 +26,7 @@ def test_a_track_stays_within_its_estimate_and_finds_the_nearest_point(count, ra
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak <= gridding.track_bytes(rows) < 2**27
-    assert drawing.ground_map(rows)[0].nbytes * 3 == drawing.ground_bytes(rows)
+    assert drawing.ground_maps([rows])[0].nbytes * 3 == drawing.ground_bytes(rows)
 
     track = track[0].view(np.recarray), track[1].view(np.recarray), *track[2:]  # as in a kernel
     centre, rng = shapely.LineString(rows[:, :2]), np.random.default_rng(0)

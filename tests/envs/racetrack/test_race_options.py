@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from helpers import assert_same
 from race_helpers import SAC, STRAIGHT
 
 import mate_like as mate
@@ -86,7 +85,7 @@ def test_an_episode_follows_from_its_seed_alone():
     one, many = (
         mate.evaluate(ID, {"racer": "random"}, 6, num_envs=worlds, **options) for worlds in (1, 4)
     )
-    assert_same(one.episodes, many.episodes)
+    np.testing.assert_equal(one.episodes, many.episodes)
 
 
 @pytest.mark.parametrize(

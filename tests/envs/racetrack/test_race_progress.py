@@ -119,7 +119,7 @@ def test_no_driver_gains_more_than_a_step(track, reverse):
         assert rewards.max() <= LONGEST_STEP
         driving = (info["status"] == RacerStatus.IN_PROGRESS) & (before["status"] <= 1)
         gained = (info["progress"] - before["progress"]) / 100 * env.unwrapped.track_length
-        metres = gained * np.where(env.unwrapped.race.is_loop, 1, 1 - info["start_ndist"])
+        metres = gained * np.where(env.unwrapped.loops[0], 1, 1 - info["start_ndist"])
         np.testing.assert_allclose(metres[driving], rewards[driving], atol=1e-9)
 
 

@@ -352,7 +352,7 @@ def test_the_unity_player_plays_it(tmp_path, closing):
     player = executable(
         tmp_path / "player", "-m", "mate_like", "unity-player", "Racetrack-MultiRacer-v0"
     )
-    remote = closing(mate.make("Unity-v0", file_name=player))
+    remote = closing(mate.make("Unity-v0", file_name=player, warm_up_steps=0))
     local = mate.make("Racetrack-MultiRacer-v0")
     actions = sampled(local.action_space, 8)
     for theirs, ours in zip(

@@ -1,0 +1,1 @@
+"""DeepRacer's traces: writing them, reading them and drawing them."""

@@ -1,0 +1,1 @@
+"""Races between agents, on the public names."""
