@@ -10,7 +10,7 @@ import numpy as np
 
 from mate_like.core.arrays import Array
 from mate_like.core.config import read_text
-from mate_like.core.errors import ConfigError, did_you_mean
+from mate_like.core.errors import ConfigError
 from mate_like.envs.racetrack.traces.folder import HEADER
 
 _NUMBERS = "episode", "steps", "X", "Y", "throttle", "reward", "track_len", "tstamp"
@@ -48,13 +48,15 @@ def read_trace(path: Path) -> Array:
 
 
 def _columns(path: Path, names: list[str]) -> list[int]:
-    if len(names) == 1:
-        raise ConfigError(f"{path}: a trace starts with the names of its columns, between commas.")
-    for name in *_NUMBERS, "episode_status":
+    wanted = [name.lower() for name in (*_NUMBERS, "episode_status")]
+    names = [name.lower().replace(" ", "_") for name in names]
+    for name in wanted:
         if names.count(name) != 1:
-            hint = did_you_mean(name, names[:50]).replace("Did you mean", "Is it")
-            raise ConfigError(f"{path}: a trace needs one column '{name}'. {hint}")
-    return [names.index(name) for name in (*_NUMBERS, "episode_status")]
+            raise ConfigError(
+                f"{path}: a trace's first line names its columns, between commas, and this one "
+                f"has {names.count(name)} named '{name}'."
+            )
+    return [names.index(name) for name in wanted]
 
 
 def _rows(reader: Iterator[list[str]], columns: list[int], width: int) -> Iterator[object]:
