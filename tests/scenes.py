@@ -41,6 +41,9 @@ def cast(scene):
         "staggered": [Agent(id, period=5, offset=id) for id in range(4)],
         "unlike": [Agent(1, lengths=(2, 2)), Agent(2, lengths=(20, 20))],
         "immortal": [Agent(1, lengths=(10**9, 10**9))],
+        "mortal": [Agent(1), Agent(2, "B", lives=2)],
+        "sides": [Agent(1, "Ball?team=0"), Agent(2, "Ball?team=1")],
+        "mixed": [Agent(id, lengths=(2, 2) if id < 4 else (20, 20)) for id in range(8)],
         "slow": [Agent(1, period=3)],
     }.get(scene, [Agent(1)])
 

@@ -63,8 +63,13 @@ class EvaluationCallback(BaseCallback):
     ) -> None:
         super().__init__(verbose)
         adapter = getattr(eval_env, "unwrapped", None)
-        if not isinstance(adapter, SB3Adapter) or adapter.batch.core.game.endless:
-            raise ConfigError("eval_env must come from make_sb3, for a game of whole episodes.")
+        if not isinstance(adapter, SB3Adapter):
+            raise ConfigError("eval_env must come from make_sb3.")
+        if adapter.batch.core.game.endless:
+            raise ConfigError(
+                "EvaluationCallback needs whole episodes, and here each agent has its own. Give "
+                "PolicyAgent(model) to mate.evaluate."
+            )
         self.eval_env, self.adapter = eval_env, adapter
         self.episodes = whole_number("episodes", episodes, 1)
         self.every = whole_number("every", every, 1)

@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,7 +43,21 @@ def find_agent(agent: Any, team: Any, built_in: Mapping[str, str], **arguments: 
         raise ConfigError(
             f"The {team} agent must derive from AgentBase or Policy, but is {agent!r}."
         )
+    if team != agent.TEAM and _behavior(agent.TEAM) == _behavior(team) and team is not None:
+        return _on_side(agent.clone(), team)
     if team is not None and agent.TEAM not in (None, team):
         name = type(agent.policy if isinstance(agent, PolicyMember) else agent).__name__
         raise ConfigError(f"{name} is a {agent.TEAM} agent, and cannot take a {team} seat.")
+    return agent
+
+
+def _behavior(team: object) -> str:
+    """Unity's self-play has one behavior on two sides, such as `Ball_team0` and `Ball_team1`."""
+    return re.sub(r"_team\d+$", "", str(team))
+
+
+def _on_side(agent: AgentBase, team: str) -> AgentBase:
+    agent.TEAM = team
+    for candidate in getattr(agent, "candidates", ()):
+        _on_side(candidate, team)
     return agent

@@ -107,7 +107,9 @@ def evaluate(
         ("racer", racer_agent, racer_kwargs),
     ]:
         arguments = json_object(f"--{team}-kwargs", text)
-        if name or arguments:
+        if name and not arguments and team not in getattr(game, "AGENTS", {}):
+            agents[team] = name  # only the game itself knows its teams
+        elif name or arguments:
             known = game.AGENTS.get(team, {})
             agents[team] = find_agent(name or game.DEFAULT_AGENT, team, known, **arguments)
     for text in agent or ():
@@ -139,6 +141,7 @@ def evaluate(
         raise ConfigError("--demo-team needs --demo.")
     if video is not None:
         check_video_path(video)
+        list(mate.watch(id, agents, seed, 0, **options))  # a game without pictures fails now
     if demo is not None:
         from mate_like.adapters.demo import record_demo
         from mate_like.adapters.evaluation import episode_seeds

@@ -55,17 +55,21 @@ def _as_table(standings: "Standings") -> Table:
     table.add_column(overflow="fold")
     for name in COLUMNS:
         table.add_column(name, justify="right")
-    for name in standings.results:
-        table.add_row(Text(name), *standings.cells(name))
+    for label, cells in standings.rows():
+        table.add_row(Text(label), *cells)
     return table
 
 
 def _as_json(standings: "Standings") -> str:
-    results = {
-        name: {key: None if math.isnan(x) else x for key, x in standings.figures(name).items()}
-        for name in standings.results
-    }
-    return json.dumps({"winner": standings.winner, "results": results})
+    def figures(track: int | None) -> dict[str, Any]:
+        found = {name: standings.figures(name, track) for name in standings.results}
+        return {
+            name: {key: None if math.isnan(value) else value for key, value in own.items()}
+            for name, own in found.items()
+        }
+
+    tracks = [{"name": name, "results": figures(at)} for at, name in enumerate(standings.tracks)]
+    return json.dumps({"winner": standings.winner, "results": figures(None), "tracks": tracks})
 
 
 def draw(
@@ -83,10 +87,9 @@ def draw(
     import mate_like as mate
 
     where, path = flags.track_flags(track, track_folder), Path(source)
-    is_run = (path / "policy.agent").is_file()
-    if is_run or path.suffix == ".agent" or source == "line_follower":
-        if is_run and color.lower() == "reward":  # the one that it has learned from
-            where["reward_function"] = mate.Run(path).match().get("reward_function")
+    if (path / "policy.agent").is_file() or path.suffix == ".agent" or source == "line_follower":
+        if color.lower() != "reward":  # the run's reward file is not needed then
+            where["reward_function"] = None
         with tempfile.TemporaryDirectory() as folder:
             mate.race([source], traces=folder, **where)
             mate.draw_traces(folder, out, color)

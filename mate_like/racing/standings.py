@@ -1,6 +1,7 @@
 """The result of a race."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,13 +21,15 @@ class Standings:
             its place on the `grid` from 0, and `won`, which a dead heat shares out.
         winner: Who has won the most heats or, of those, has the shortest laps. It is None after a
             dead heat, or if nobody has finished a lap.
+        tracks: The tracks' names, if there are several. A heat's `track` is its place in this list.
     """
 
     results: dict[str, mate.Evaluation]
     winner: str | None
+    tracks: Sequence[str] = ()
 
     @classmethod
-    def of(cls, results: dict[str, mate.Evaluation]) -> "Standings":
+    def of(cls, results: dict[str, mate.Evaluation], tracks: Sequence[str] = ()) -> "Standings":
         """Rank these agents."""
         ranks = {
             name: (
@@ -39,19 +42,28 @@ class Standings:
         is_tie = any(ranks[other] == ranks[first] for other in others)
         has_lapped = any(each.episodes["laps"].any() for each in results.values())
         winner = first if has_lapped and not is_tie else None
-        return cls({name: results[name] for name in (first, *others)}, winner)
+        return cls({name: results[name] for name in (first, *others)}, winner, tracks)
 
-    def figures(self, name: str) -> dict[str, float]:
-        """An agent's totals over all heats, with its mean and its best lap."""
+    def figures(self, name: str, track: int | None = None) -> dict[str, float]:
+        """An agent's totals over all heats or those on one track, with its mean and best lap."""
         own = self.results[name]
+        if track is not None:
+            heats = own.episodes["track"] == track
+            own = mate.Evaluation({k: v[heats] for k, v in own.episodes.items()}, own.seeds[heats])
         counts = "won", "finished", "off_tracks", "crashes"
         figures = {key: float(own.episodes[key].sum()) for key in counts}
         figures |= {"heats": len(own.seeds), "lap_time": own.mean("lap_time")}
         return figures | {"best_lap": float(np.fmin.reduce(own.episodes["best_lap"]))}
 
-    def cells(self, name: str) -> list[str]:
-        """`figures` as text, in the order of the table."""
-        own = self.figures(name)
+    def rows(self) -> Iterator[tuple[str, list[str]]]:
+        """The table's labels and cells: a row for each agent, and below it one for each track."""
+        for name in self.results:
+            yield name, self._cells(self.figures(name))
+            for number, track in enumerate(self.tracks):
+                yield f"  {track}", self._cells(self.figures(name, number))
+
+    @staticmethod
+    def _cells(own: dict[str, float]) -> list[str]:
         times = ("" if math.isnan(own[k]) else f"{own[k]:.2f} s" for k in ("lap_time", "best_lap"))
         counts = (f"{own[key]:.0f}" for key in ("off_tracks", "crashes"))
         return [f"{own['won']:g}", f"{own['finished']:.0f}/{own['heats']}", *times, *counts]
@@ -62,7 +74,7 @@ class Standings:
         return "There is no winner." if self.winner is None else f"The winner is {self.winner}."
 
     def __str__(self) -> str:
-        width = max(map(len, self.results))
-        rows = [("", COLUMNS), *((name, self.cells(name)) for name in self.results)]
+        rows = [("", [*COLUMNS]), *self.rows()]
+        width = max(len(label) for label, _ in rows)
         lines = [name.ljust(width) + "".join(c.rjust(11) for c in cells) for name, cells in rows]
         return "\n".join([*lines, self.verdict])

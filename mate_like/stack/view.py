@@ -106,7 +106,10 @@ class View:
         if steps == 1:
             return self
         if self.game.endless:
-            raise ConfigError("FrameSkip cannot skip for agents that decide at their own pace.")
+            raise ConfigError(
+                "FrameSkip cannot skip for agents that decide at their own pace. In Unity, it "
+                "takes only a lone agent in make or make_vec; otherwise set the Decision Period."
+            )
         return replace(self, period=self.period * steps, skipped_by=wrapper.class_name())
 
     @property

@@ -9,6 +9,8 @@ from mate_like import ConfigError
 from mate_like.training import naming
 from mate_like.training.runs import Run, match_for
 
+_IDS = {"tracking": "MATE-4v8-9-v0", "racetrack": "Racetrack-v0"}
+
 
 def arena(
     runs: list[Run], agents: list[Any], team: str | None, changes: dict[str, Any]
@@ -48,15 +50,15 @@ def _differences(first: dict[str, Any], second: dict[str, Any], team: str) -> It
 
 
 def _home_of(saved: list[Any]) -> dict[str, Any]:
-    """The tracking scenario that these agents were trained in."""
+    """The scenario that these agents were trained in."""
     members = [each for agent in saved for each in getattr(agent, "candidates", [agent])]
     trained = [each for each in members if getattr(each, "game_name", None)]
     for agent in trained:
-        if agent.game_name != "tracking":
+        if agent.game_name not in _IDS:
             raise ConfigError(f"Give the id of the {agent.game_name} game, or the agents' runs.")
         if agent.config != trained[0].config:
             raise ConfigError("These agents trained in different scenarios. Give an id or config.")
-    return {"config": trained[0].config} if trained else {}
+    return {"id": _IDS[trained[0].game_name], "config": trained[0].config} if trained else {}
 
 
 def _arena_of_agents(team: str | None, changes: dict[str, Any]) -> tuple[str, dict[str, Any]]:

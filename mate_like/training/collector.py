@@ -38,7 +38,10 @@ class Collector:
 
     def collect(self, steps: int) -> Batch:
         """The latest step again, and `steps` more."""
-        taken = [self.latest or self._answer(self.worlds.reset(self.seed))]
+        if self.latest is None:
+            outcome = self.worlds.reset(self.seed)
+            self.latest, self.scores.acting = self._answer(outcome), outcome.acting
+        taken = [self.latest]
         for _ in range(steps):
             outcome = self.worlds.step(taken[-1].actions[:, 0].cpu().numpy())
             self.scores.add(outcome)

@@ -13,6 +13,7 @@ from mate_like import ConfigError
 from mate_like.core.arguments import arguments_as_data, arguments_from_data
 from mate_like.core.config import json_data, read_mapping
 from mate_like.core.errors import did_you_mean
+from mate_like.envs.racetrack.reward_sources import with_siblings
 
 NOT_DATA = "a Python object, to be given again"  # a key, in the place of such an option
 BUDGET: tuple[str, ...] = "seconds", "steps"
@@ -21,6 +22,7 @@ CHANNELS = {  # short keys for wrappers of one argument
     "delay": ("ExtraCommunicationDelays", "delay"),
     "range": ("RestrictedCommunicationRange", "range_limit"),
 }
+_TOGETHER = BUDGET, ("num_obstacles", "object_positions")
 _LISTS = "wrappers", "rules"
 _GAME_FILES = "config", "opponent", "teammate", "track", "reward_function", "model_metadata"
 _PATHS = *_GAME_FILES, "file_name", "token_file", "ca_file"
@@ -39,9 +41,9 @@ def gather(file: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def amended(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys that are None count as absent. Either half of the budget replaces all of it."""
+    """Keys that are None count as absent. Of keys that belong together, one replaces all."""
     above = {key: value for key, value in above.items() if value is not None}
-    replaced = BUDGET if above.keys() & BUDGET else ()
+    replaced = [key for group in _TOGETHER if above.keys() & group for key in group]
     return {k: v for k, v in below.items() if v is not None and k not in replaced} | above
 
 
@@ -70,10 +72,14 @@ def digests(options: Mapping[str, Any]) -> dict[str, str]:
     """Of the files that make the game, by option."""
     paths = {key: options.get(key) for key in _GAME_FILES}
     return {
-        key: hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        key: _digest(with_siblings(Path(path)) if key == "reward_function" else [Path(path)])
         for key, path in paths.items()
         if isinstance(path, str) and os.path.isabs(path) and os.path.isfile(path)
     }
+
+
+def _digest(files: list[Path]) -> str:
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def name_of(kind: Any) -> str | None:

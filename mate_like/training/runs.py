@@ -74,9 +74,10 @@ class Run:
         """Raise `ConfigError` if a file among the `options` is not as it was in training."""
         for key, digest in naming.digests(options).items():
             if key not in ignored and digest != self.status["files"].get(key):
+                siblings = ", or a file that it imports," * (key == "reward_function")
                 raise ConfigError(
-                    f"{options[key]} has changed since {self.folder} was trained with it. To play "
-                    f"with it as it is now, give it as the {key}."
+                    f"{options[key]}{siblings} has changed since {self.folder} was trained with "
+                    f"it. To play with it as it is now, give it as the {key}."
                 )
 
     def match(self, **changes: Any) -> dict[str, Any]:

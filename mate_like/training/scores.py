@@ -24,6 +24,7 @@ class Scores:
         names = "episode_return", "episode_length", *self.sums
         self.under_way = {name: np.zeros(shape) for name in names}
         self.playing = np.ones(shape, bool)
+        self.acting = self.playing  # who has chosen the actions of the next step
         self.totals: defaultdict[str, Array] = defaultdict(lambda: np.zeros(2))
 
     def add(self, outcome: Outcome) -> None:
@@ -35,7 +36,8 @@ class Scores:
         for name in self.rates:
             self._note(name, outcome.info[name][worlds])
         self.under_way["episode_return"] += outcome.rewards
-        self.under_way["episode_length"] += self.period * playing
+        self.under_way["episode_length"] += self.period * self.acting
+        self.acting = outcome.acting
         for name in self.sums:
             self.under_way[name] += outcome.info[name][:, None]
         finished = playing & outcome.ended

@@ -35,7 +35,7 @@ class Settings(Section):
     """The settings that all algorithms share. Where the default is None, the game decides."""
 
     id: str = "MATE-4v8-9-v0"
-    team: Annotated[str, AnyCase] | None = None
+    team: str | None = None
     seed: Annotated[Count, Field(ge=0, lt=2**63)] = 0
     seconds: Positive | None = None
     steps: Annotated[Count, Field(ge=1)] | None = None

@@ -13,6 +13,7 @@ from mate_like.core.arrays import Array
 from mate_like.core.checks import real_number, whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
+from mate_like.core.phases import RunPhase
 from mate_like.core.samplers import Distribution, Sampler, as_samplers
 from mate_like.stack.env import MultiTeamEnv, Use
 from mate_like.stack.layer import Restart
@@ -82,6 +83,7 @@ class UnityEnv(MultiTeamEnv):
         samplers = as_samplers(parameters or {})
         self.builds: list[Build] = []
         self.lasting: dict[str, Sampler] = {}  # from `parameters` and `set_parameters`
+        self.postponed: dict[str, Sampler] = {}  # those that were set in the test phase
         self.overridden: list[set[str]] = [set() for _ in range(count)]  # by a reset's options
         try:
             for world in range(count):
@@ -102,7 +104,7 @@ class UnityEnv(MultiTeamEnv):
                 with Talk(self.builds, build):
                     build.greet(whole_number("num_areas", num_areas, 1, 2**20))
                 build.outgoing += settings
-            self.set_parameters(samplers)
+            self._send_parameters(_checked(samplers))
             scene = UnitySimulator(self.builds, max_agents, warm_up_steps, use == "agents")
             self.behaviors, self.usual_sizes = scene.behaviors, scene.usual_sizes
             self.has_one_agent = max_agents is None and [*scene.usual_sizes.values()] == [1]
@@ -117,6 +119,8 @@ class UnityEnv(MultiTeamEnv):
     def restart(self, request: Restart) -> Frame:
         options = dict(request.options)
         given = _checked(options.pop("parameters", None) or {})
+        if self.postponed and self.phase is not RunPhase.TEST:
+            self.set_parameters({})
         for world in request.worlds.tolist():
             restored = sorted(self.overridden[world] & self.lasting.keys())
             for key, sampler in ({key: self.lasting[key] for key in restored} | given).items():
@@ -138,8 +142,16 @@ class UnityEnv(MultiTeamEnv):
     # All that is set or sent goes to every build, with the next step or reset.
 
     def set_parameters(self, parameters: Mapping[str, Distribution]) -> None:
-        """Environment parameters: numbers, `(low, high)` or samplers. They hold until replaced."""
-        samplers = _checked(parameters)
+        """Environment parameters: numbers, `(low, high)` or samplers. They hold until replaced.
+
+        In the test phase they wait for the first reset in another phase.
+        """
+        self.postponed |= _checked(parameters)
+        if self.phase is not RunPhase.TEST:
+            self._send_parameters(self.postponed)
+            self.postponed = {}
+
+    def _send_parameters(self, samplers: Mapping[str, Sampler]) -> None:
         self.lasting.update(samplers)
         for build in self.builds:
             for key, sampler in samplers.items():

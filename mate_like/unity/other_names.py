@@ -10,9 +10,10 @@ _ADVICE = {
     "env_path env_name env environment_filename": "Give file_name=.",
     "env_args": "Give additional_args=.",
     "side_channels": "Give engine= and parameters=, and use send_bytes and receive_bytes.",
-    "time_scale quality_level target_frame_rate capture_frame_rate width height resolution": (
+    "time_scale quality_level target_frame_rate capture_frame_rate": (
         "Give it in engine=, as in engine={'time_scale': 20}."
     ),
+    "width height resolution": "Give engine={'resolution': (width, height)}.",
     "randomize environment_parameters reset_parameters": "Give parameters=.",
     "uint8_visual": "Give byte_images=.",
     "flatten_branched": "Add mate.DiscreteAction to the wrappers.",

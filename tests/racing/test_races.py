@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from deepracer.logs import DeepRacerLog, FSFileHandler
+from deepracer.logs import AnalysisUtils, DeepRacerLog, FSFileHandler
 from helpers import run_cli
 from PIL import Image
 from race_helpers import DATA, SAC, STRAIGHT, deepracer_folder, needs_data
@@ -63,7 +63,7 @@ def test_each_agent_of_a_list_drives_its_own_car():
 
 def test_the_faster_car_wins_from_every_place():
     cars = {f"{speed} m/s": mate.LineFollower(top_speed=speed) for speed in (0.8, 2.5, 1.5)}
-    standings = mate.race(cars, episodes=4, track=["oval", "kidney"], laps=2)
+    standings = mate.race(cars, episodes=2, track=["oval", "kidney"], laps=2)
     assert (standings.winner, [*standings.results]) == (
         "2.5 m/s",
         ["2.5 m/s", "1.5 m/s", "0.8 m/s"],
@@ -71,6 +71,9 @@ def test_the_faster_car_wins_from_every_place():
     for own in standings.results.values():
         assert sorted(own.episodes["grid"]) == [0] * 4 + [1] * 4 + [2] * 4
         assert own.episodes["finished"].all()
+        assert own.episodes["track"].tolist() == [0] * 6 + [1] * 6
+    assert [label for label, _ in standings.rows()][:3] == ["2.5 m/s", "  oval", "  kidney"]
+    assert standings.figures("0.8 m/s", 0)["lap_time"] < standings.figures("0.8 m/s", 1)["best_lap"]
     assert standings.figures("2.5 m/s")["won"] >= 10
     assert str(standings).endswith("The winner is 2.5 m/s.")
 
@@ -79,6 +82,44 @@ def test_equal_cars_have_no_winner():
     standings = mate.race(["line_follower", "line_follower"], episodes=3)
     assert (standings.winner, standings.figures("line_follower (2)")["won"]) == (None, 3)
     assert mate.race(["random"], number_of_resets=0).winner is None
+
+
+def test_deepracer_utils_times_the_laps_of_a_race(tmp_path):
+    cars = {"slow": mate.LineFollower(top_speed=1.5), "fast": "line_follower"}
+    times = mate.race(cars, episodes=2, traces=tmp_path).results["slow"].episodes["lap_time"]
+    steps = evaluation_trace(tmp_path / "slow").dataframe()
+    laps = AnalysisUtils.simulation_agg(steps, "stream", is_eval=True)
+    assert sorted(laps["time"]) == pytest.approx(sorted(times), abs=0.07)
+
+
+def test_a_race_knows_the_files_and_objects_of_its_runs(tmp_path):
+    (tmp_path / "helper.py").write_text("PAY = 7.0")
+    reward = tmp_path / "reward.py"
+    reward.write_text("from helper import PAY\ndef reward_function(params): return PAY")
+    np.save(tmp_path / "long.npy", STRAIGHT)
+    small = {"id": ID, "steps": 64, "num_envs": 4, "track": "oval", "track_folder": tmp_path}
+    paid = mate.train(out=tmp_path / "paid", reward_function=reward, num_obstacles=2, **small)
+    other = mate.train(out=tmp_path / "other", num_bots=1, bot_penalty=9, reverse=True, **small)
+    short = {"episodes": 1, "max_episode_steps": 5}
+
+    with pytest.raises(mate.ConfigError, match=r"reverse \(False for .*num_bots .*num_obstacles"):
+        mate.race([paid, other])
+    plain = {"reverse": False, "num_bots": 0, "num_obstacles": 0, "track": "long"}
+    mate.race([paid.folder, other], traces=tmp_path / "logs", **plain, **short)
+    rewards = [
+        evaluation_trace(tmp_path / "logs" / n).dataframe()["reward"] for n in ("paid", "other")
+    ]
+    assert (rewards[0].max(), rewards[1].max() < 1) == (7, True)
+    time_trial = deepracer_folder(tmp_path / "model")
+    assert mate.race([paid, other], from_folder=time_trial, reverse=False, **short).winner is None
+    assert (
+        mate.compare([paid.folder / "policy.agent"], episodes=1, max_episode_steps=5).team
+        == "racer"
+    )
+
+    (tmp_path / "helper.py").write_text("PAY = 100.0")
+    with pytest.raises(mate.ConfigError, match="or a file that it imports, has changed"):
+        mate.train(out=paid.folder, resume=True, steps=128)
 
 
 def test_evaluations_and_training_share_a_folder(tmp_path):
@@ -112,12 +153,10 @@ def test_lines_are_coloured_by_speed_or_reward(tmp_path):
         ID, {"racer": rising}, 1, track=STRAIGHT, reward_function=reward, wrappers=[record]
     )
     for colour, start_is_blue in ("speed", True), ("reward", False):
-        road = mate.draw_traces(tmp_path, color=colour)[300:350].astype(int)
-        redness = (road[..., 0] - road[..., 2])[
-            np.abs(road[..., 0] - road[..., 1]).argmax(axis=0), range(800)
-        ]
-        assert (redness[35:45].min() < -60) == start_is_blue
-        assert (redness[740:765].min() < -60) != start_is_blue
+        red, green, blue = mate.draw_traces(tmp_path, color=colour)[50:].astype(int).T
+        is_blue, is_red = (blue - green > 80) & (blue - red > 80), (red - green > 150)
+        blue_at, red_at = (np.median(each.nonzero()[0]) for each in (is_blue, is_red))
+        assert (blue_at < 50 < 400 < red_at) if start_is_blue else (red_at < 200 < 600 < blue_at)
     with pytest.raises(mate.ConfigError, match=r"track of 20\.00 m"):
         mate.draw_traces(tmp_path, track="oval")
 

@@ -187,7 +187,45 @@ def test_an_evaluation_of_two_teams_and_of_an_agent_that_never_ends(scenes):
     assert rates[0] < 0.8 < 1.1 < rates[1]
     with pytest.raises(mate.ConfigError, match="mixture"):
         evaluate(scenes, "one", {"A": mate.MixtureAgent(["random", "random"])})
-    assert evaluate(scenes, "immortal", episodes=1, max_episode_steps=30).mean("length") == 30
+    cut = evaluate(scenes, "immortal", episodes=3, max_episode_steps=30)
+    assert cut.episodes["length"].tolist() == [30] * 3
+
+
+def test_an_evaluation_resets_a_scene_whose_agents_are_gone(scenes):
+    assert (evaluate(scenes, "mortal endless", episodes=5).episodes["B_length"] > 0).all()
+
+
+def test_an_evaluation_counts_only_episodes_with_a_decision_and_of_any_slot(scenes):
+    assert evaluate(scenes, "one strangers endless").episodes["length"].min() > 0
+    lengths = evaluate(scenes, "mixed endless", episodes=4).episodes["length"]
+    assert {*lengths.tolist()} == {2, 20}
+
+
+def test_a_run_keeps_its_teams_name_and_plays_the_other_side(scenes, tmp_path):
+    build, small = scenes.build("sides endless"), {"steps": 128, "hidden": (8, 8), "threads": 1}
+    run = mate.train(
+        id="Unity-v0", team="Ball_team0", file_name=build, out=tmp_path / "run", **small
+    )
+    assert mate.compare([run], episodes=2).team == "Ball_team0"
+    for opponent in run.agent, mate.MixtureAgent([run.agent, "random"]):
+        env = scenes.make("sides endless", team="Ball_team0", opponent=opponent, max_agents=1)
+        env.reset()
+        assert env.step(env.action_space.sample())[1].shape == (1,)
+        assert opponent.TEAM == "Ball_team0"
+
+
+def test_the_test_phase_postpones_parameters(scenes):
+    env = scenes.make("one", gym.make, phase="test")
+    env.unwrapped.set_parameters({"gravity": 3})
+    for phase, received in ("test", []), ("train", [[0, 3.0]]):
+        env.unwrapped.set_phase(phase)
+        env.reset()
+        assert [each["parameter"] for each in scenes.entries("parameter", False)] == received
+
+
+def test_a_wrapper_for_another_games_team_is_refused(scenes):
+    with pytest.raises(mate.ConfigError, match="'camera'"):
+        scenes.make("turns", wrappers=[mate.MultiCamera])
 
 
 def test_ppo_learns_a_scene_with_one_agent(scenes):

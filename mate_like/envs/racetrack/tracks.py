@@ -51,6 +51,8 @@ def _has_entries(value: Any) -> bool:
 
 def as_data(track: Any, read: Callable[[Any, str], Array]) -> list[Any]:
     """The rows of a track, or a list of those. `read` takes one track and its name for errors."""
+    if isinstance(track, list | tuple) and not track:
+        raise ConfigError("track is an empty list. Give at least one track.")
     if not is_list(track):
         return list(read(track, "track").tolist())
     tracks, rows = [], 0
@@ -80,6 +82,8 @@ def find_track(name: str | os.PathLike[str], *folders: Path) -> Path | str:
         return str(name).lower()
     where = f", nor a track in {' or '.join(map(str, folders))}" if folders else ""
     hint = did_you_mean(stem, [*files, *BUILT_IN])[:300]
+    if not files:
+        hint += " Other tracks are found by name in track_folder, which is --tracks in a command."
     raise ConfigError(f"{name}: no such file or built-in track{where}. {hint}")
 
 

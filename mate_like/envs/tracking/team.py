@@ -15,6 +15,7 @@ class Team(str, Enum):  # noqa: UP042 - a StrEnum's value could not be the index
         return member
 
     __str__ = str.__str__
+    __repr__ = str.__repr__
 
     @classmethod
     def _missing_(cls, value: object) -> "Team | None":

@@ -40,7 +40,7 @@ def test_an_env_file_makes_the_race(tmp_path):
     assert (job.training["gamma"], job.training["learning_rate"]) == (0.98, 0.001)
     listed = {"DR_H2B_NUMBER_OF_BOT_CARS", "DR_WORLD_NAM", "DR_CAR_COLOR", "loss_type", "sensor"}
     assert listed <= job.unhonoured.keys()
-    assert "DR_WORLD_NAM: it is not known here; is it DR_WORLD_NAME" in str(job)
+    assert "DR_WORLD_NAM: it is not known here, and may stand for DR_WORLD_NAME" in str(job)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ _USUAL = {
     "model_metadata": "model_metadata.json",
     "hyperparameters": "hyperparameters.json",
 }
+_OF_RACES = "it counts only in a race from this folder"
 _OF_TRAINING = "start_position", "start_advance", "alternate_direction", "randomize"
 
 
@@ -57,7 +58,7 @@ class DeepRacerFolder:
         hyperparameters = files.pop("hyperparameters")
         self.options: dict[str, Any] = {**files, **self._race_options()}
         self.racing = {k: v for k, v in self.options.items() if k not in _OF_TRAINING}
-        self.racing |= self._evaluation_options()
+        self.racing = {"num_obstacles": 0, "num_bots": 0} | self.racing | self._evaluation_options()
         self.training = {k: v for k, v in self.options.items() if k != "randomize"}
         # DeepRacer's discounts need long rollouts, and its small batches few worlds.
         self.training |= {"observation": "features", "rollout": 32, "num_envs": 64}
@@ -72,8 +73,18 @@ class DeepRacerFolder:
         by_reason = defaultdict(list)
         for name, reason in self.unhonoured.items():
             by_reason[reason].append(name)
-        lines = [f"- {', '.join(keys)}: {reason}." for reason, keys in by_reason.items()]
+        groups = sorted(by_reason.items(), key=lambda group: len(group[1]))  # the long lists last
+        lines = [f"- {', '.join(keys)}: {reason}." for reason, keys in groups]
         return "\n".join([f"These settings of {self.folder} are not honoured:", *lines])
+
+    @property
+    def unhonoured_in_races(self) -> dict[str, str]:
+        """Why the evaluation settings that `racing` lacks have no effect, by their names."""
+        return {
+            key: reason
+            for key, reason in self.unhonoured.items()
+            if key.upper().startswith("DR_EVAL_") and reason not in (_OF_RACES, names.OF_SERVERS)
+        }
 
     def give_up(self, setting: str, reason: str) -> None:
         """Move one of the keys of `training` to `unhonoured`."""
@@ -130,7 +141,8 @@ class DeepRacerFolder:
             options["track"] = os.path.abspath(beside)
         places = [folder for place in self._places for folder in (place / "tracks", place)]
         with_tracks = (folder for folder in places if any(folder.glob("*.npy")))
-        options["track_folder"] = os.path.abspath(next(with_tracks, self.folder))
+        if track_folder := next(with_tracks, None):
+            options["track_folder"] = os.path.abspath(track_folder)
         if not options.pop("advances", True):
             options["start_advance"] = 0.0
         if options.pop("changes_looks", False):
@@ -172,7 +184,7 @@ class DeepRacerFolder:
             for key in each.in_env
             if key in job
         ]
-        self.unhonoured |= dict.fromkeys(keys, "it counts only in a race from this folder")
+        self.unhonoured |= dict.fromkeys(keys, _OF_RACES)
         options = self._take(names.RACING)
         if not options.pop("is_continuous", True):  # each trial is then an episode of one lap
             options.pop("laps", None)
@@ -186,7 +198,10 @@ class DeepRacerFolder:
         if model.training_algorithm == "sac":
             self.unhonoured["training_algorithm"] = "there is no SAC; the default is PPO"
         for job in self._jobs:
-            self.unhonoured |= {variable.key[:80]: _reason(key) for key, variable in job.items()}
+            for key, variable in job.items():
+                is_off = str(variable.value).strip().lower() == "false"
+                if not (is_off and _known_reason(key)):  # then nothing is asked for
+                    self.unhonoured[variable.key[:80]] = _reason(variable.key)
 
 
 _KNOWN: Mapping[str, None] = dict.fromkeys(
@@ -194,9 +209,13 @@ _KNOWN: Mapping[str, None] = dict.fromkeys(
 )
 
 
-def _reason(key: str) -> str:
+def _known_reason(key: str) -> str | None:
+    return next((why for pattern, why in names.REASONS.items() if re.search(pattern, key)), None)
+
+
+def _reason(written: str) -> str:
+    key = written.strip().upper()
     near = difflib.get_close_matches(key[:80], _KNOWN, n=1, cutoff=0.88)
-    reasons = [why for pattern, why in names.REASONS.items() if re.search(pattern, key)]
-    if reasons:
-        return reasons[0]
-    return f"it is not known here; is it {near[0]}" if near else "it is not known here"
+    meant = names.OTHER_NAMES.get(key) or "".join(near)
+    hint = f", and may stand for {meant.lower() if written.islower() else meant}" if meant else ""
+    return _known_reason(key) or f"it is not known here{hint}"

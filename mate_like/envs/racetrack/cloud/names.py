@@ -94,6 +94,9 @@ HYPERPARAMETERS = [
 ]
 EVERY = [*GENERAL, *OBSTACLES, *BOTS, *FILES, *RACING, *HYPERPARAMETERS]
 
+OTHER_NAMES = {"LEARNING_RATE": "LR", "GAMMA": "DISCOUNT_FACTOR", "EPOCHS": "NUM_EPOCHS"}
+OF_SERVERS = "it is for DeepRacer's servers or videos"
+
 # Why a setting has no effect here, by the first pattern that is found in its key.
 REASONS = {
     "^TERM_COND_|BETWEEN_TRAINING|PER_ITERATION": "training runs for a number of seconds or steps",
@@ -101,8 +104,9 @@ REASONS = {
     "PRETRAINED|CHECKPOINT": "DeepRacer's checkpoints are never loaded",
     "MULTI_CONFIG|WORKERS": "there are no workers; for several tracks, give a list as the track",
     "MIN_EVAL_TRIALS|BEST_MODEL_METRIC": "the latest policy is kept",
+    "EVAL_OPP_": "the agents of a race are those that you name",
     "OBSTACLE_TYPE": "obstacles are boxes or cars",
     "^DR_(OA|H2B)_": "the race type has no such objects",
     "S3|BUCKET|AWS|ARN$|KINESIS|KVS|ROBOMAKER|SAGEMAKER|JOB_TYPE|RUN_ID|_RTF|MP4|DEBUG|CAMERA_"
-    "|(CAR|DISPLAY|RACER|MODEL)_NAME|COLOR|SHELL|VIDEO": "it is for DeepRacer's servers or videos",
+    "|(CAR|DISPLAY|RACER|MODEL)_NAME|COLOR|SHELL|VIDEO": OF_SERVERS,
 }

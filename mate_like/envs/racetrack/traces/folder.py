@@ -1,5 +1,6 @@
 """Writes traces in the layout that `deepracer-utils` loads."""
 
+import contextlib
 import csv
 import hashlib
 import itertools
@@ -51,6 +52,8 @@ class TraceFolder:
         stream = self.evaluation if is_race else self.training
         if is_race:
             if not stream.episode:
+                earlier = self.folder.glob("evaluation-*/evaluation-simtrace/0-iteration.csv")
+                stream.go_on_from(max(earlier, default=None))
                 stream.begin(self._evaluation_files())
         else:
             self.evaluation = _Stream()  # the next test phase is another evaluation
@@ -85,6 +88,14 @@ class _Stream:
                 return taken
             except FileExistsError:
                 taken += 1
+                self.go_on_from(self.file)
+
+    def go_on_from(self, earlier: Path | None) -> None:
+        """`deepracer-utils` takes a folder's times as differences from row to row."""
+        lines = earlier.read_text(errors="replace").splitlines() if earlier else []
+        if lines[:1] == [HEADER]:
+            with contextlib.suppress(ValueError, IndexError):  # it has no whole row
+                self.clock = float(lines[-1].split(",")[_BEFORE_CLOCK + 1])
 
     def write(self, rows: list[list[object]]) -> None:
         with self.file.open("a", newline="") as file:

@@ -21,7 +21,7 @@ from mate_like.options import File
 
 _LABELS = {"speed": "speed, m/s", "throttle": "commanded speed, m/s", "reward": "reward"}
 _RAMP = np.array([(70, 110, 255), (60, 220, 240), (250, 240, 90), (255, 140, 40), (255, 50, 70)])
-_WHITE = 255, 255, 255
+_WHITE, _RED = (255, 255, 255), (200, 0, 0)
 _SAME_LENGTH = 0.011  # logs round a track's length to centimetres
 
 
@@ -32,7 +32,7 @@ def draw_traces(
     track: Any = None,
     track_folder: File | None = None,
 ) -> Array:
-    """Draw the driven lines on the track. Several tracks stand side by side.
+    """Draw the driven lines, with a dot at each crash. Several tracks stand side by side.
 
     Args:
         traces: A CSV file or a log, ours or DeepRacer's, or a folder of traces. Of a folder it
@@ -53,7 +53,7 @@ def draw_traces(
         raise ConfigError(f"{path}: a picture's name must end in .png.")
     files = trace_files(Path(traces).expanduser())
     known = _known_tracks(files, track, track_folder)
-    moves = np.concatenate([np.empty((0, 6)), *(_moves(read_trace(f), color) for f in files)])
+    moves = np.concatenate([np.empty((0, 7)), *(_moves(read_trace(f), color) for f in files)])
     if not len(moves):
         raise ConfigError(f"{traces} has no trace in which a car moves.")
     lengths = np.unique(moves[:, 5])
@@ -86,7 +86,7 @@ def _known_tracks(files: Sequence[Path], track: Any, folder: File | None) -> lis
 
 
 def _moves(trace: Array, color: str) -> Array:
-    """For each step that was driven: both its ends, its value, and its track's length."""
+    """For each step that was driven: its ends, its value, its track's length, and a crash."""
     before, after = trace[:-1], trace[1:]
     is_next = (after["episode"] == before["episode"]) & (after["steps"] == before["steps"] + 1)
     driven = is_next & before["is_driving"] & after["is_driving"]
@@ -98,7 +98,7 @@ def _moves(trace: Array, color: str) -> Array:
     else:
         values = before[color]
     columns = before["X"], before["Y"], after["X"], after["Y"], values, before["track_len"]
-    return np.stack(columns, axis=1)
+    return np.stack([*columns, after["has_crashed"]], axis=1)
 
 
 def _track_of(moves: Array, known: Sequence[Array], traces: File) -> int:
@@ -124,6 +124,8 @@ def _panel(rows: Array, moves: Array, ends: Array, label: str) -> Image.Image:
     shares = (moves[:, 4] - low) / max(high - low, 1e-12)
     for points, colour in zip(moves[:, :4].reshape(-1, 2, 2), _colours(shares), strict=True):
         canvas.line(points, colour, width)
+    for x, y in moves[moves[:, 6] > 0, 2:4].tolist():
+        canvas.disc(x, y, 6 / canvas.scale, _RED, outline=_WHITE, width=3)
     _legend(canvas, f"{label}   {low:.3g}", f"{high:.3g}")
     return canvas.finish()
 

@@ -14,7 +14,7 @@ from mate_like.core.errors import ConfigError
 from mate_like.envs.racetrack.traces.folder import HEADER
 
 _NUMBERS = "episode", "steps", "X", "Y", "throttle", "reward", "track_len", "tstamp"
-_ROW = np.dtype([*((name, "f8") for name in _NUMBERS), ("is_driving", "?")])
+_ROW = np.dtype([*((name, "f8") for name in _NUMBERS), ("is_driving", "?"), ("has_crashed", "?")])
 _MAX_BYTES = 256 * 2**20
 _LOG_MARK = "SIM_TRACE_LOG:"
 _ACTION = re.compile(r"\[[^][\n]{0,200}\]")  # DeepRacer leaves a comma in it unquoted
@@ -68,4 +68,5 @@ def _rows(reader: Iterator[list[str]], columns: list[int], width: int) -> Iterat
         numbers = [float(row[column]) for column in columns[:-1]]
         if not abs(sum(numbers)) < 1e12:
             raise ValueError("a number is not finite")
-        yield *numbers, row[columns[-1]].strip().lower() not in ("pause", "prepare", "park")
+        status = row[columns[-1]].strip().lower()
+        yield *numbers, status not in ("pause", "prepare", "park"), status == "crashed"
