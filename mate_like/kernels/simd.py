@@ -80,3 +80,29 @@ def copy_or_clear(_: Any, keep: Any, width: Any, source: Any, destination: Any, 
         builder.store(values, address(context, builder, destination, (out, at), vector), align=4)
 
     return types.void(types.boolean, width, source, destination, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def differing(_: Any, first: Any, second: Any, start: Any) -> Any:
+    """A bit for each of the 64 places from `start` on where contiguous int32 arrays differ."""
+    vector = ir.VectorType(INDEX, 64)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sides = [
+            builder.load(address(context, builder, kind, (array, arguments[2]), vector), align=4)
+            for kind, array in zip((first, second), arguments, strict=False)
+        ]
+        return builder.bitcast(builder.icmp_unsigned("!=", *sides), ir.IntType(64))
+
+    fits = all(each.dtype == types.int32 and each.is_c_contig for each in (first, second))
+    return (types.int64(first, second, types.intp), generate) if fits else None

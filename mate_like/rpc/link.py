@@ -19,6 +19,7 @@ from mate_like.rpc.options import PRIVATE, Endpoint, RemoteOptions
 from mate_like.rpc.private import PrivateServer
 from mate_like.rpc.protocol import (
     CAPABILITIES,
+    CHANGES,
     MAX_MESSAGE_BYTES,
     VERSION,
     BrokenStreamError,
@@ -46,6 +47,8 @@ class Link:
         self.server: PrivateServer | None = None
         self.selected: Sequence[wire.Slot] | None = None
         self.capabilities: Sequence[str] = ()
+        # To reconnect, a shard reads its last replies again, which changes do not allow.
+        self.offered = [each for each in CAPABILITIES if each != CHANGES or not options.reconnect]
         self.owner = os.getpid()
         self.release: Any = None
 
@@ -86,7 +89,7 @@ class Link:
             self.resources.callback(self.stream.close)
             request = pb.Open(
                 version=VERSION,
-                capabilities=CAPABILITIES,
+                capabilities=self.offered,
                 game=name,
                 config=json.dumps(config),
                 num_worlds=num_worlds,

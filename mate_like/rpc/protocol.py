@@ -1,7 +1,7 @@
 """What both ends of the protocol agree on."""
 
 VERSION = 1
-REAL_TIME, PNG, PAUSE = CAPABILITIES = "realtime", "png", "pause"
+REAL_TIME, PNG, PAUSE, CHANGES = CAPABILITIES = "realtime", "png", "pause", "changes"
 SERVICE = "mate_like.v1.Simulator"
 PLAY = f"/{SERVICE}/Play"
 MAX_MESSAGE_BYTES = 2**31 - 1  # gRPC's and protobuf's own limit

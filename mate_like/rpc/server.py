@@ -25,6 +25,7 @@ from mate_like.rpc import wire
 from mate_like.rpc.limits import Ledger, Limits, OverLimitError
 from mate_like.rpc.options import is_loopback
 from mate_like.rpc.protocol import (
+    CHANGES,
     MAX_MESSAGE_BYTES,
     PAUSE,
     PNG,
@@ -192,7 +193,7 @@ class Server:
         with contextlib.ExitStack() as held:
             session = self._session(game, spec, request, held) if request.num_worlds else None
             log.info("%s plays %s in %d worlds", context.peer(), spec.name, request.num_worlds)
-            capabilities = [PNG, REAL_TIME] if self.realtime else [PNG]
+            capabilities = [PNG, CHANGES, REAL_TIME] if self.realtime else [PNG, CHANGES]
             if session is not None and session.simulator.can_pause:
                 capabilities.append(PAUSE)
             welcome = pb.Welcome(version=VERSION, capabilities=capabilities, game=encode_game(spec))
@@ -229,7 +230,8 @@ class Server:
         if self.realtime:
             simulator = (Paced if request.pause_physics else Running)(simulator, self.realtime)
         held.callback(simulator.close)
-        return Session(simulator, bool(self.realtime), request.compress_images)
+        takes_changes = CHANGES in request.capabilities
+        return Session(simulator, bool(self.realtime), request.compress_images, takes_changes)
 
 
 def _warm_up(game: type[Simulator]) -> str:

@@ -13,6 +13,7 @@ from mate_like.core.frame import Frame
 from mate_like.core.simulator import Episodes, Simulator, Wanted
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
+from mate_like.rpc.changes import for_steps
 from mate_like.rpc.images import packer_for
 from mate_like.rpc.protocol import ProtocolError
 
@@ -37,9 +38,13 @@ def parse(message: bytes) -> tuple[str, Any]:
 
 class Session:
     def __init__(
-        self, simulator: Simulator, with_ticks: bool = False, compressed: bool = False
+        self,
+        simulator: Simulator,
+        with_ticks: bool = False,
+        compressed: bool = False,
+        as_changes: bool = False,
     ) -> None:
-        self.simulator, self.compressed = simulator, compressed
+        self.simulator, self.compressed, self.as_changes = simulator, compressed, as_changes
         self.spec, self.num_worlds = simulator.spec, simulator.num_worlds
         self.slots = wire.frame_slots(self.spec) | (
             {wire.TICKS.name: wire.TICKS} if with_ticks else {}
@@ -93,6 +98,8 @@ class Session:
         slots = self._named(names, self.slots)
         self.wanted: Wanted = frozenset(filter(None, map(wire.wanted_by, slots)))
         self.frames = packer_for(slots, self.num_worlds, self.compressed)
+        if self.as_changes:
+            self.frames = for_steps(self.frames, self.simulator.threads)
         return _DONE
 
     def _pack(self, packer: wire.Packer, frame: Frame) -> bytes:

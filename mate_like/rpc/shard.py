@@ -10,9 +10,10 @@ from mate_like.core.simulator import Episodes, Wanted
 from mate_like.core.spec import GameSpec
 from mate_like.rpc import simulator_pb2 as pb
 from mate_like.rpc import wire
+from mate_like.rpc.changes import for_steps
 from mate_like.rpc.images import packer_for
 from mate_like.rpc.link import Link, LinkError
-from mate_like.rpc.protocol import PNG, REAL_TIME
+from mate_like.rpc.protocol import CHANGES, PNG, REAL_TIME
 from mate_like.rpc.wire import LOST, TICKS
 
 
@@ -35,6 +36,8 @@ class Shard:
             remote = self.slots if REAL_TIME in self.link.capabilities else slots
             self.compressed = self.options.compress_images and PNG in self.link.capabilities
             self.frames = packer_for(remote, self.size, self.compressed)
+            if CHANGES in self.link.offered and CHANGES in self.link.capabilities:
+                self.frames = for_steps(self.frames, self.threads)
             self.slots = [*self.slots, *[LOST] * self.options.reconnect]
             self.is_plain = len(self.slots) == len(remote)
         self.wanted = wanted

@@ -25,20 +25,30 @@ class Request(_message.Message):
     def __init__(self, step: _Optional[bytes] = ..., open: _Optional[_Union[Open, _Mapping]] = ..., select: _Optional[_Union[Names, _Mapping]] = ..., reset: _Optional[_Union[Reset, _Mapping]] = ..., read: _Optional[_Union[Names, _Mapping]] = ..., render: _Optional[int] = ..., pause: _Optional[bytes] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("arrays", "welcome", "done", "picture", "refusal", "compressed")
+    __slots__ = ("arrays", "welcome", "done", "picture", "refusal", "compressed", "changes")
     ARRAYS_FIELD_NUMBER: _ClassVar[int]
     WELCOME_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
     COMPRESSED_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
     arrays: bytes
     welcome: Welcome
     done: bool
     picture: Picture
     refusal: str
     compressed: Compressed
-    def __init__(self, arrays: _Optional[bytes] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., done: bool = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., refusal: _Optional[str] = ..., compressed: _Optional[_Union[Compressed, _Mapping]] = ...) -> None: ...
+    changes: Changes
+    def __init__(self, arrays: _Optional[bytes] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., done: bool = ..., picture: _Optional[_Union[Picture, _Mapping]] = ..., refusal: _Optional[str] = ..., compressed: _Optional[_Union[Compressed, _Mapping]] = ..., changes: _Optional[_Union[Changes, _Mapping]] = ...) -> None: ...
+
+class Changes(_message.Message):
+    __slots__ = ("arrays", "wide")
+    ARRAYS_FIELD_NUMBER: _ClassVar[int]
+    WIDE_FIELD_NUMBER: _ClassVar[int]
+    arrays: bytes
+    wide: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, arrays: _Optional[bytes] = ..., wide: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Compressed(_message.Message):
     __slots__ = ("arrays", "images")

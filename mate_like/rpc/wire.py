@@ -96,6 +96,10 @@ def row_bytes(slots: Sequence[Slot]) -> int:
     return sum(math.prod(slot.shape) * slot.dtype.itemsize for slot in slots)
 
 
+def wrong_shape(name: str, array: Array, shape: tuple[int, ...]) -> SimulatorError:
+    return SimulatorError(f"'{name}' has shape {array.shape}, but its spec says {shape}.")
+
+
 class Packer:
     """Writes and reads a message that holds nothing but arrays in its first field.
 
@@ -126,9 +130,7 @@ class Packer:
         for (place, shape), array in zip(places, arrays):  # noqa: B905 - one for each slot
             if array.shape != shape:
                 name = self.names[[each is place for each, _ in places].index(True)]
-                raise SimulatorError(
-                    f"'{name}' has shape {array.shape}, but its spec says {shape}."
-                )
+                raise wrong_shape(name, array, shape)
             place[...] = array
         return bytes(message)
 
