@@ -9,7 +9,7 @@ from mate_like.agents.base import AgentBase
 from mate_like.agents.hooks import PolicyHooks
 from mate_like.agents.lifted import policy_of
 from mate_like.agents.lookup import find_agent
-from mate_like.agents.split import Split
+from mate_like.agents.pool import mixed
 from mate_like.core.arrays import Array
 from mate_like.core.errors import ConfigError
 from mate_like.core.message import Message
@@ -64,7 +64,7 @@ class MixtureAgent(AgentBase):
     def team_policy(self) -> PolicyHooks | None:
         if self.has_python_beyond(MixtureAgent):
             return None
-        return Split([policy_of(each) for each in self.candidates], self.choose, self.given_seed)
+        return mixed([policy_of(each) for each in self.candidates], self.choose, self.given_seed)
 
     def shared_parts(self) -> Iterable[object]:
         return [part for candidate in self.candidates for part in candidate.shared_parts()]

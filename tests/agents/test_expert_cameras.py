@@ -170,3 +170,12 @@ def test_bearings_are_as_near_as_stated():
     angles = np.empty_like(x)
     find_bearings(x, y, angles)
     assert angles == pytest.approx(np.degrees(np.arctan2(y, x)), abs=0.05)
+
+
+@pytest.mark.parametrize("scenario", ["MATE-4v8-9-v0", "MATE-2v4-0-v0"])
+def test_the_expert_targets_earn_more_than_greedy_ones(scenario):
+    expert, greedy = (
+        mate.evaluate(scenario, {"target": name}, 16).mean("normalized_target_return")
+        for name in ("expert", "greedy")
+    )
+    assert expert > greedy

@@ -1,5 +1,6 @@
 """A trained multilayer perceptron, perhaps behind an LSTM, run without torch."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -10,11 +11,10 @@ from gymnasium import spaces
 
 from mate_like.agents.networks.base import Network
 from mate_like.agents.networks.inputs import Part, all_fit
+from mate_like.agents.networks.layers import Layer, Rows, normalize
 from mate_like.agents.networks.sampling import CHOICES, Distribution
 from mate_like.core.arrays import Array, Space, Tree
 from mate_like.core.errors import ConfigError
-from mate_like.kernels.jit import kernel
-from mate_like.kernels.threads import Splitter
 
 Affine: TypeAlias = tuple[Array, Array]  # weights of shape (inputs, outputs), and a bias
 Spread: TypeAlias = Literal["log_std", "variance"]
@@ -24,51 +24,6 @@ OTHER_GAME = (
     "and ForecastObservation suit any numbers."
 )
 _LOG_STD_LIMITS = -20, 2  # SAC's
-
-
-@kernel
-def _affine(start: int, stop: int, inputs: Array, weights: Array, bias: Array, out: Array) -> None:
-    """Unlike a BLAS product, a row's result does not depend on the size of its batch."""
-    for row in range(start, stop):
-        values, sums = inputs[row], out[row]
-        for unit in range(len(sums)):
-            sums[unit] = bias[unit]
-        for source in range(0, len(values), 4):
-            a, b, c, d = values[source], values[source + 1], values[source + 2], values[source + 3]
-            four = weights[source : source + 4]
-            for unit in range(len(sums)):
-                sums[unit] += (a * four[0, unit] + b * four[1, unit]) + (
-                    c * four[2, unit] + d * four[3, unit]
-                )
-
-
-class _Layer:
-    """The kernel takes four inputs at a time, and is quickest with whole vectors of outputs."""
-
-    def __init__(self, weights: Array, bias: Array, inputs: int, follows: bool = False) -> None:
-        if bias.ndim != 1 or weights.shape != (inputs, len(bias)) or not weights.size:
-            raise ValueError("its layers do not fit together")
-        self.outputs = len(bias)
-        extra = -len(bias) % 16
-        spare = -inputs % (16 if follows else 4)  # it takes another layer's outputs as they are
-        self.weights = np.ascontiguousarray(np.pad(weights, [(0, spare), (0, extra)]))
-        self.bias = np.pad(bias, (0, extra))
-        self.splitter = Splitter(None)
-
-    def padded(self, values: Array) -> Array:
-        inputs = np.zeros((len(values), len(self.weights)), np.float32)
-        inputs[:, : values.shape[1]] = values
-        return inputs
-
-    def __call__(self, inputs: Array, threads: int | None) -> Array:
-        """Padded outputs from padded inputs, so that no copy is made between layers."""
-        values = np.empty((len(inputs), len(self.bias)), np.float32)
-        self.splitter.threads = threads or self.splitter.threads
-        self.splitter.run(_affine, len(inputs), (inputs, self.weights, self.bias, values))
-        return values
-
-    def unpadded(self, values: Array, threads: int | None) -> Array:
-        return self(self.padded(values), threads)[:, : self.outputs]
 
 
 @dataclass(eq=False)
@@ -104,24 +59,58 @@ class Mlp(Network):
             raise ValueError("its layers do not fit together")
         units = self.lstm[0][1].size // 4 if self.lstm else 0
         self.inputs = size = len(first) - units
-        self.cells: list[_Layer] = []
+        self.cells: list[Layer] = []
         for weights, bias in self.lstm:
             if bias.size != 4 * units or size < 1:
                 raise ValueError("its LSTM layers do not fit together")
-            self.cells.append(_Layer(weights, bias, size + units))
+            self.cells.append(Layer(weights, bias, size + units))
             size = units
         state = np.zeros((len(self.lstm), units), np.float32)
         self.memory = {"hidden": state, "cell": state.copy()} if self.lstm else {}
-        self.layers: list[_Layer] = []
+        self.layers: list[Layer] = []
         for weights, bias in zip(self.weights, self.biases, strict=True):
-            self.layers.append(_Layer(weights, bias, size, follows=bool(self.layers)))
+            self.layers.append(Layer(weights, bias, size))
             size = len(bias)
         self.outputs = size
-        self.spreader: _Layer | None = None
+        self.spreader: Layer | None = None
         if self.spread_layer is not None:
             latent = len(self.weights[-1])
-            self.spreader = _Layer(*self.spread_layer, latent, follows=len(self.layers) > 1)
+            self.spreader = Layer(*self.spread_layer, latent)
         self._validate()
+        # With a leading axis for the members of a pool.
+        self.statistics = None if self.normalization is None else self.normalization[None].copy()
+        self.stds = None if self.log_std is None else np.exp(self.log_std)[None]
+
+    def kind(self) -> object:
+        """What the networks of a pool must have in common; None if it cannot be in one."""
+        if self.lstm or self.spread:
+            return None
+        optional = self.log_std is None, self.normalization is None
+        choices = (
+            self.squashed,
+            self.mean_limit,
+            self.clipped,
+            self.exploration_rate,
+            self.uses_masks,
+        )
+        return (
+            [each.shape for each in self.weights],
+            self.activations,
+            [*self.parts],
+            optional,
+            choices,
+        )
+
+    @classmethod
+    def pooled(cls, networks: Sequence[Self]) -> Self:
+        """Networks of one `kind` as one, whose memory `member` says which each row is for."""
+        pool = copy.copy(networks[0])
+        pool.layers = list(map(Layer.pooled, zip(*(each.layers for each in networks), strict=True)))
+        for name in ("statistics", "stds"):
+            if getattr(pool, name) is not None:
+                setattr(pool, name, np.concatenate([getattr(each, name) for each in networks]))
+        pool.memory = {"member": np.zeros((), np.uint8)}
+        return pool
 
     def _validate(self) -> None:
         shapes = [(self.log_std, (self.outputs,)), (self.normalization, (3, self.inputs))]
@@ -187,49 +176,46 @@ class Mlp(Network):
         with_noise: bool = True,
     ) -> Distribution:
         """One forward pass, which moves `memory` on."""
-        flat = self._flatten(observations)
+        values = self._flatten(observations)
+        rows = Rows.of(len(values), memory.get("member"), threads)
+        if self.statistics is not None:
+            given, values = (
+                np.ascontiguousarray(values, np.float32),
+                np.empty(values.shape, np.float32),
+            )
+            normalize(rows.members, given, self.statistics, values)
         if self.cells:
-            flat = self._remember(flat, memory, threads)
-        values = self.layers[0].padded(flat)
+            values = self._remember(values, memory, rows)
         for layer, activation in zip(self.layers, self.activations, strict=True):
-            latent, values = values, layer(values, threads)
-            if activation == "relu":
-                np.maximum(values, 0, out=values)
-            elif activation == "tanh":
-                np.tanh(values, out=values)
+            latent, values = values, layer(values, rows, activation)
         values = values[:, : self.outputs]
         if self.mean_limit is not None:
             values = np.clip(values, -self.mean_limit, self.mean_limit)
-        std = self._std(latent, threads) if with_noise else None
+        std = self._std(latent, rows) if with_noise else None
         tanh = self.squashed and self.spread is not None
         return Distribution(values, std, tanh, self.squashed, self.clipped, self.exploration_rate)
 
     def _flatten(self, observations: Tree) -> Array:
         if self.parts:
-            flat = np.hstack([part.flat(observations) for part in self.parts])
-        else:
-            flat = observations.reshape(len(observations), self.inputs)
-        if self.normalization is not None:
-            mean, scale, limit = self.normalization
-            flat = np.clip((flat - mean) / scale, -limit, limit)
-        return flat
+            return np.hstack([part.flat(observations) for part in self.parts])
+        return np.reshape(observations, (len(observations), self.inputs))
 
-    def _remember(self, values: Array, memory: Mapping[str, Array], threads: int | None) -> Array:
+    def _remember(self, values: Array, memory: Mapping[str, Array], rows: Rows) -> Array:
         for depth, layer in enumerate(self.cells):
             hidden, cell = memory["hidden"][:, depth], memory["cell"][:, depth]
-            gates = layer.unpadded(np.hstack([values, hidden]), threads)
+            gates = layer(np.hstack([values, hidden]), rows)[:, : layer.outputs]
             admit, keep, candidate, show = np.split(gates, 4, axis=1)
             cell[:] = sigmoid(keep) * cell + sigmoid(admit) * np.tanh(candidate)
             hidden[:] = values = sigmoid(show) * np.tanh(cell)
         return values
 
-    def _std(self, latent: Array, threads: int | None) -> Array | None:
+    def _std(self, latent: Array, rows: Rows) -> Array | None:
         if self.spreader is None:
-            return None if self.log_std is None else np.exp(self.log_std)
+            return None if self.stds is None else self.stds.take(rows.members, axis=0)
         if self.spread == "variance":
-            std = np.sqrt(self.spreader(latent**2, threads))
+            std = np.sqrt(self.spreader(latent**2, rows))
         else:
-            std = np.exp(np.clip(self.spreader(latent, threads), *_LOG_STD_LIMITS))
+            std = np.exp(np.clip(self.spreader(latent, rows), *_LOG_STD_LIMITS))
         return np.asarray(std[:, : self.outputs])
 
 
