@@ -1,4 +1,4 @@
-"""What is timed beside MATE, and the speed-up that each case aims for."""
+"""What is timed beside MATE."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Case(NamedTuple):
     worlds: int = 1
     config: str = "MATE-4v8-9"
     simulator: str = "local"
-    goal: float | None = None  # times MATE with the same stack
+    options: tuple = ()  # pairs for a factory. MATE lacks them, and plays `MultiCamera` instead
 
 
 def multi_camera(agent="GreedyTargetAgent"):
@@ -31,8 +31,17 @@ TRAINING = (
     ("RelativeCoordinates", {}),
     ("RescaledObservation", {}),
     ("RepeatedRewardIndividualDone", {}),
-    ("AuxiliaryCameraRewards", {"coefficients": {"coverage_rate": 1.0}}),
+    ("AuxiliaryCameraRewards", {"coefficients": {"coverage_rate": 1.0}, "reduction": "mean"}),
 )
+RECIPE = (  # of examples/train_cameras.py
+    ("DiscreteCamera", {"levels": 5}),
+    ("AuxiliaryCameraRewards", {"coefficients": {"unique_coverage": 0.4}}),
+    ("FrameSkip", {"frame_skip": 5}),
+    ("RememberTargets", {"duration": 20}),
+    ("EgocentricObservation", {}),
+    ("StackObservations", {}),
+)
+READY = (("id", "MATE-MultiCamera-v0"),)
 
 BELOW_THE_SEAT = [
     ("EnhancedObservation", {}),
@@ -72,24 +81,29 @@ def vector(group, name, stack, worlds=1024, **others):
 
 
 CASES = [
-    Case("headline", "both teams", goal=150),
-    Case("headline", "reset", door="reset", goal=2000),
-    Case("headline", "MultiCamera", CAMERAS, goal=200),
+    Case("headline", "both teams"),
+    Case("headline", "reset", door="reset"),
+    Case("headline", "MultiCamera", CAMERAS),
     vector("headline", "MultiCamera", CAMERAS, 1),
-    vector("headline", "MultiCamera", CAMERAS, 48, goal=800),
-    vector("headline", "MultiCamera", CAMERAS, goal=4000),
-    vector("headline", "MultiCamera", CAMERAS, 16384, goal=2000),
-    Case("doors", "MultiCamera", CAMERAS, simulator="grpc", goal=5),
+    vector("headline", "MultiCamera", CAMERAS, 48),
+    vector("headline", "MultiCamera", CAMERAS),
+    vector("headline", "MultiCamera", CAMERAS, 16384),
+    Case("doors", "MultiCamera", CAMERAS, simulator="grpc"),
     vector("doors", "MultiCamera", CAMERAS, 48, simulator="grpc"),
-    vector("doors", "MultiCamera", CAMERAS, 256, simulator="grpc", goal=200),
-    vector("doors", "MultiCamera", CAMERAS, 512, simulator="grpc", goal=600),
+    vector("doors", "MultiCamera", CAMERAS, 256, simulator="grpc"),
+    vector("doors", "MultiCamera", CAMERAS, 512, simulator="grpc"),
     vector("doors", "MultiCamera", CAMERAS, 16384, simulator="grpc"),
     *(Case("doors", "MultiCamera", CAMERAS, "make_sb3", worlds) for worlds in (1, 48, 1024, 16384)),
-    Case("doors", "both teams", door="parallel_env", goal=60),
+    Case("doors", "both teams", door="parallel_env"),
+    Case("doors", "both teams", door="aec_env"),
+    Case("doors", "MATE-MultiCamera-v0", (), "make_torchrl", 1024, options=READY),
+    vector("stacks", "MATE-MultiCamera-v0", (), options=READY),
+    vector("stacks", "the camera recipe", RECIPE, 256, options=READY),
+    vector("stacks", "learned targets", (), options=(*READY, ("opponent", "learned"))),
     *(Case("doors", "MultiCamera", CAMERAS, "evaluate", worlds) for worlds in (1, 48, 1024)),
-    Case("stacks", "MATE's training stack", TRAINING, goal=100),
-    vector("stacks", "MATE's training stack", TRAINING, goal=1800),
-    vector("stacks", "MultiTarget", multi_target(), goal=1800),
+    Case("stacks", "MATE's training stack", TRAINING),
+    vector("stacks", "MATE's training stack", TRAINING),
+    vector("stacks", "MultiTarget", multi_target()),
     *(vector("stacks", name, ((name, agents),)) for name, agents in SEATS.items()),
     *(
         vector("agents", f"{kind.lower()} targets", multi_camera(f"{kind}TargetAgent"))
@@ -99,13 +113,13 @@ CASES = [
         vector("agents", f"{kind.lower()} cameras", multi_target(f"{kind}CameraAgent"))
         for kind in ("Random", "Naive")
     ),
-    vector("agents", "heuristic cameras", multi_target("HeuristicCameraAgent"), 128, goal=300),
-    Case("agents", "a user's Python agent", multi_camera("Fugitive"), goal=4),
+    vector("agents", "heuristic cameras", multi_target("HeuristicCameraAgent"), 128),
+    Case("agents", "a user's Python agent", multi_camera("Fugitive")),
     *(vector("wrappers", name, stack) for name, stack in WRAPPED.items()),
     *(
-        vector("presets", name, CAMERAS, worlds, config=name, goal=goal)
+        vector("presets", name, CAMERAS, worlds, config=name)
         for name in PRESETS
-        for worlds, goal in ((48, 800), (1024, 2000))
+        for worlds in (48, 1024)
         if name != "MATE-4v8-9" and (worlds > 48 or int(name[7]) >= 4)
     ),
     *(vector("generated", name, CAMERAS, config=name) for name in GENERATED),

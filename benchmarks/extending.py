@@ -50,9 +50,9 @@ def seconds(*calls):
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-print("| case | ratio | goal |\n|---|--:|--:|")
+print("| case | ratio |\n|---|--:|")
 greedy, simple = seconds(stepper(), stepper(opponent=ToTheCentre()))
-print(f"| speed of a simple NumPy policy, over greedy's | {greedy / simple:.2f} | ≥ 0.5 |")
+print(f"| speed of a simple NumPy policy, over greedy's | {greedy / simple:.2f} |")
 
 network = Recurrent()
 seen = mate.make_vec("MATE-v0", WORLDS).reset(seed=0)[0][1].reshape(-1, INPUTS)
@@ -60,7 +60,11 @@ state = np.zeros((len(seen), 64), np.float32)
 calls = stepper(), lambda number: network.forward(seen, state), stepper(opponent=network)
 greedy, forward, seated = seconds(*calls)
 ratio = seated / (greedy + forward)
-print(f"| a GRU opponent, over its forward pass plus a greedy step | {ratio:.2f} | ≤ 1.3 |")
+print(f"| a GRU opponent, over its forward pass plus a greedy step | {ratio:.2f} |")
+
+one, pool = (mate.MixtureAgent([mate.LearnedTargetAgent() for _ in range(n)]) for n in (1, 16))
+alone, pooled = seconds(stepper(opponent=one), stepper(opponent=pool))
+print(f"| a step against a pool of 16 networks, over one against one | {pooled / alone:.2f} |")
 
 lossy = mate.make_vec(ID, WORLDS, wrappers=[mate.WrapperSpec(mate.RandomMessageDropout, 0.3)])
 lossy.reset(seed=0)
@@ -70,4 +74,4 @@ exchange, writing = seconds(
     lambda number: np.full((WORLDS, 4, 4, 64), 1, np.float32),
 )
 ratio = exchange / writing
-print(f"| `exchange` of 64 floats under dropout, in writes of the inbox | {ratio:.2f} | ≤ 2 |")
+print(f"| `exchange` of 64 floats under dropout, in writes of the inbox | {ratio:.2f} |")

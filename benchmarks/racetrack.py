@@ -86,36 +86,35 @@ DOORS = {
 }
 PYTHON, GRPC = {"reward_function": centre_line}, {"simulator": "grpc"}
 CAMERA = "FRONT_FACING_CAMERA"
-CASES = [  # name, door, worlds, options, goal
-    ("Python reward", "gym.make", 1, PYTHON, 20_000),
-    ("compiled reward", "make_vec", 1, {}, None),
-    ("compiled reward", "make_vec", 48, {}, None),
-    ("compiled reward", "make_vec", 1024, {}, 2_000_000),
-    ("compiled reward", "make_vec", 16_384, {}, None),
-    ("compiled reward", "make_sb3", 48, {}, None),
-    ("two racers", "parallel_env", 1, {}, None),
-    ("gRPC, Python reward", "gym.make", 1, PYTHON | GRPC, None),
-    ("gRPC, compiled reward", "make_vec", 1024, GRPC, None),
-    ("camera frames", "make_vec", 48, sensing(CAMERA), 5000),
-    ("camera and lidar", "make_vec", 48, sensing(CAMERA, "LIDAR"), None),
-    ("100 waypoints, Python reward", "gym.make", 1, PYTHON | ring(100), None),
-    ("10,000 waypoints, Python reward", "gym.make", 1, PYTHON | ring(10_000), "as at 100"),
-    ("100 waypoints", "make_vec", 1024, ring(100), None),
-    ("1,000 waypoints", "make_vec", 1024, ring(1000), "as at 100"),
-    ("10,000 waypoints", "make_vec", 1024, ring(10_000), "as at 100"),
+CASES = [  # name, door, worlds, options
+    ("Python reward", "gym.make", 1, PYTHON),
+    ("compiled reward", "make_vec", 1, {}),
+    ("compiled reward", "make_vec", 48, {}),
+    ("compiled reward", "make_vec", 1024, {}),
+    ("compiled reward", "make_vec", 16_384, {}),
+    ("compiled reward", "make_sb3", 48, {}),
+    ("two racers", "parallel_env", 1, {}),
+    ("gRPC, Python reward", "gym.make", 1, PYTHON | GRPC),
+    ("gRPC, compiled reward", "make_vec", 1024, GRPC),
+    ("camera frames", "make_vec", 48, sensing(CAMERA)),
+    ("camera and lidar", "make_vec", 48, sensing(CAMERA, "LIDAR")),
+    ("100 waypoints, Python reward", "gym.make", 1, PYTHON | ring(100)),
+    ("10,000 waypoints, Python reward", "gym.make", 1, PYTHON | ring(10_000)),
+    ("100 waypoints", "make_vec", 1024, ring(100)),
+    ("1,000 waypoints", "make_vec", 1024, ring(1000)),
+    ("10,000 waypoints", "make_vec", 1024, ring(10_000)),
 ]
 
 
 def print_rates(seconds):
-    print("| case | through | worlds | car steps/s | times real time | goal |")
-    print("|---|---|" + "--:|" * 4)
-    for name, door, worlds, options, goal in CASES:
+    print("| case | through | worlds | car steps/s | times real time |")
+    print("|---|---|" + "--:|" * 3)
+    for name, door, worlds, options in CASES:
         env, call, cars = DOORS[door](worlds, options)
         with contextlib.closing(env):
             rate = cars * calls_per_second(call, seconds, WARM_UP_STEPS)
         figures = (f"{x:,.0f}" for x in (worlds, rate, rate / REAL_TIME))
-        goal = f"{goal:,}" if isinstance(goal, int) else goal or ""
-        print("|", " | ".join([name, door, *figures, goal]), "|", flush=True)
+        print("|", " | ".join([name, door, *figures]), "|", flush=True)
 
 
 def lap_steps(model, env):
@@ -142,9 +141,9 @@ def print_ppo(track, seed):
         lap = lap_steps(model, trial)
     seconds = f"{time.perf_counter() - started:.1f}" if lap else f"over {PPO_PATIENCE}"
     lap_time = f"{lap / REAL_TIME:.1f}" if lap else "none"
-    print("| track | seconds to PPO's first lap | car steps | lap time, s | goal |")
-    print("|---|" + "--:|" * 4)
-    print(f"| {track} | {seconds} | {model.num_timesteps:,} | {lap_time} | {PPO_PATIENCE} |")
+    print("| track | seconds to PPO's first lap | car steps | lap time, s |")
+    print("|---|" + "--:|" * 3)
+    print(f"| {track} | {seconds} | {model.num_timesteps:,} | {lap_time} |")
 
 
 def main():

@@ -17,10 +17,9 @@ def stepper(rules):
     return lambda number: env.step(actions[number % 4])
 
 
-print("| rules | share of the plain speed | goal |\n|---|--:|--:|")
+print("| rules | share of the plain speed |\n|---|--:|")
 plain = stepper([])
 for rules in [*([name] for name in SHIPPED), ["Battery", "Fog", "MovingObstacles"]]:
     ruled = stepper(rules)
     shares = [calls_per_second(ruled, 0.1) / calls_per_second(plain, 0.1) for _ in range(5)]
-    goal = 0.5 if len(rules) == 1 else 0.33
-    print(f"| {', '.join(rules)} | {statistics.median(shares):.2f} | {goal} |", flush=True)
+    print(f"| {', '.join(rules)} | {statistics.median(shares):.2f} |", flush=True)

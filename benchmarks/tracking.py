@@ -15,7 +15,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from cases import CASES
+from cases import CAMERAS, CASES
 from stacks import build_wrappers
 from timing import calls_per_second
 
@@ -44,7 +44,7 @@ def through_reset(options):
 
 
 def through_vector(options, worlds):
-    env = mate.make_vec("MATE-v0", worlds, **options)
+    env = mate.make_vec(options.pop("id", "MATE-v0"), worlds, **options)
     env.reset(seed=0)
     actions = [env.action_space.sample() for _ in range(16)]
     return env, lambda number: env.step(actions[number % 16])
@@ -65,19 +65,38 @@ def through_pettingzoo(options):
     return env, lambda number: env.step(actions[number % 64]) if env.agents else env.reset()
 
 
+def through_turns(options):
+    env = mate.aec_env("MATE-v0", **options)
+    env.reset(seed=0)
+    actions = [{name: env.action_space(name).sample() for name in env.agents} for _ in range(64)]
+
+    def play_round(number):
+        if not env.agents:
+            env.reset()
+        chosen = actions[number % 64]
+        for name in env.agent_iter(len(env.agents)):
+            _, _, terminated, truncated, _ = env.last()
+            env.step(None if terminated or truncated else chosen[name])
+
+    return env, play_round
+
+
+def through_torchrl(options, worlds):
+    env = mate.make_torchrl(options.pop("id"), worlds, **options)
+    latest, actions = [env.reset()], [env.full_action_spec.rand() for _ in range(16)]
+
+    def step(number):
+        _, latest[0] = env.step_and_maybe_reset(latest[0].update(actions[number % 16]))
+
+    return env, step
+
+
 def through_evaluate(options, worlds):
     """It plays the user's seat too, with greedy agents."""
     mate.evaluate(episodes=worlds, max_episode_steps=2, **options)
     started = time.perf_counter()
     result = mate.evaluate(episodes=worlds, **options)
     return result.episodes["length"].sum() / (time.perf_counter() - started)
-
-
-def writes_per_second(env):
-    """How often one core can merely fill a batch's observations."""
-    observations = env.reset()
-    observations = observations[0] if isinstance(observations, tuple) else observations
-    return calls_per_second(lambda _: observations.fill(1), 0.05)
 
 
 def scenario(case, folder):
@@ -90,21 +109,23 @@ def scenario(case, folder):
 
 
 def measure(case, seconds):
-    """World steps per second and, for a batch, its step's time over that of the plain write."""
-    options = {"config": case.config, "simulator": case.simulator}
+    """World steps per second, with those that are skipped."""
+    options = {"config": case.config, "simulator": case.simulator, **dict(case.options)}
     if case.door == "evaluate":
-        return through_evaluate(options, case.worlds), None
+        return through_evaluate(options, case.worlds)
     options["wrappers"] = build_wrappers(mate, case.stack)
     env, call = {
         "gym.make": lambda: through_gym(options),
         "reset": lambda: through_reset(options),
         "make_vec": lambda: through_vector(options, case.worlds),
         "make_sb3": lambda: through_sb3(options, case.worlds),
+        "make_torchrl": lambda: through_torchrl(options, case.worlds),
         "parallel_env": lambda: through_pettingzoo(options),
+        "aec_env": lambda: through_turns(options),
     }[case.door]()
+    period = dict(case.stack).get("FrameSkip", {}).get("frame_skip", 1)
     with contextlib.closing(env):
-        steps = calls_per_second(call, seconds, WARM_UP_STEPS)
-        return case.worlds * steps, writes_per_second(env) / steps if case.worlds > 1 else None
+        return case.worlds * period * calls_per_second(call, seconds, WARM_UP_STEPS)
 
 
 class Original:
@@ -117,7 +138,8 @@ class Original:
         self.rates = {}
 
     def rate(self, case, seconds):
-        request = {"config": case.config, "stack": case.stack, "seconds": seconds}
+        stack = CAMERAS if case.options else case.stack
+        request = {"config": case.config, "stack": stack, "seconds": seconds}
         line = json.dumps({**request, "reset": case.door == "reset"})
         if line not in self.rates:
             print(line, file=self.process.stdin, flush=True)
@@ -133,18 +155,17 @@ def main():
     parser.add_argument("--seconds", type=float, default=1.5, help="for each figure")
     arguments = parser.parse_args()
     original = Original(arguments.mate_python)
-    print("| case | through | worlds | steps/s | MATE | times MATE | goal | plain writes |")
-    print("|---|---|" + "--:|" * 6)
+    print("| case | through | worlds | steps/s | MATE | times MATE |")
+    print("|---|---|" + "--:|" * 4)
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             if re.search(arguments.only, f"{case.group} {case.name}"):
                 case = case._replace(config=scenario(case, folder))
-                ours, writes = measure(case, arguments.seconds)
+                ours = measure(case, arguments.seconds)
                 theirs = original.rate(case, arguments.seconds)
                 door = case.door + (", gRPC" if case.simulator != "local" else "")
                 figures = [f"{x:,.0f}" for x in (case.worlds, ours, theirs, ours / theirs)]
-                extras = f"{case.goal:,}" if case.goal else "", f"{writes:.0f}" if writes else ""
-                print("|", " | ".join([case.name, door, *figures, *extras]), "|", flush=True)
+                print("|", " | ".join([case.name, door, *figures]), "|", flush=True)
 
 
 if __name__ == "__main__":

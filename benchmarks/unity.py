@@ -19,10 +19,10 @@ from timing import calls_per_second
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
-CASES = [  # name, agents, the shape of an observation, and the least ratio that we aim for
-    ("12 agents of 130 floats", 12, (130,), 1.5),
-    ("512 agents of 100 floats", 512, (100,), 4),
-    ("16 PNG images of 84 by 84", 16, (84, 84, 3), 2),
+CASES = [  # name, agents, and the shape of an observation
+    ("12 agents of 130 floats", 12, (130,)),
+    ("512 agents of 100 floats", 512, (100,)),
+    ("16 PNG images of 84 by 84", 16, (84, 84, 3)),
 ]
 NUM_ACTIONS, ROUNDS, SECONDS = 2, 5, 0.3
 
@@ -113,12 +113,12 @@ def main():
         return
     if not options.mlagents_python.is_file():
         parser.error(f"there is no {options.mlagents_python}; `make test-unity` builds one")
-    print("| case | our step, µs | mlagents-envs, µs | its time over ours | goal |")
-    print("| --- " + "|--:" * 4 + "|")
-    for name, agents, shape, goal in CASES:
+    print("| case | our step, µs | mlagents-envs, µs | its time over ours |")
+    print("| --- " + "|--:" * 3 + "|")
+    for name, agents, shape in CASES:
         with contextlib.ExitStack() as stack:
             ours, theirs = microseconds(agents, shape, options.mlagents_python.absolute(), stack)
-        print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.2f} | {goal} |")
+        print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.2f} |")
 
 
 if __name__ == "__main__":

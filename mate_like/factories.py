@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from gymnasium.envs.registration import EnvSpec
 
+from mate_like.adapters.aec import AECAdapter
 from mate_like.adapters.agent_episodes import LONGEST, count_episodes
 from mate_like.adapters.evaluation import Evaluation, episode_seeds, play_episodes
-from mate_like.adapters.pettingzoo import AECAdapter, EndlessParallelAdapter, ParallelAdapter
+from mate_like.adapters.pettingzoo import EndlessParallelAdapter, ParallelAdapter
 from mate_like.adapters.ray import evaluate_on_ray
 from mate_like.adapters.vector import VectorAdapter
 from mate_like.agents.trained import PolicyAgent

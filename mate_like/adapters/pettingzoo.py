@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
-from pettingzoo.utils.conversions import parallel_to_aec_wrapper
-from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from mate_like.adapters.batch import Batch, Controls
 from mate_like.core.arrays import Tree, idle_action, map_tree, take
@@ -273,27 +271,3 @@ class EndlessParallelAdapter(ParallelAdapter):
         name = f"{team}_{int(number) + self.sizes[team] * self.episodes[slot]}"
         self.episodes[slot] += 1
         return name
-
-
-class AECAdapter(Controls, OrderEnforcingWrapper):  # type: ignore[misc]
-    """The same agents, acting one after another."""
-
-    def __init__(self, env: ParallelAdapter) -> None:
-        super().__init__(parallel_to_aec_wrapper(env))
-        self.batch = env.batch
-
-    @property
-    def max_cycles(self) -> Any:
-        """The game's `max_episode_steps`. A `reset` must follow an assignment."""
-        return self.unwrapped.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int) -> None:
-        self.unwrapped.max_cycles = steps
-
-    def exchange(
-        self, contents: Any, team: str | None = None, reply: bool = False
-    ) -> tuple[ByAgent, ByAgent]:
-        """As in `parallel_env`."""
-        results: tuple[ByAgent, ByAgent] = self.unwrapped.exchange(contents, team, reply)
-        return results

@@ -8,7 +8,7 @@ from PIL import Image
 
 from mate_like.core.arrays import Array
 from mate_like.envs.canvas import Canvas, Colour
-from mate_like.envs.tracking.fields.coverage import trace_views
+from mate_like.envs.tracking.fields.coverage import DISC, trace_views
 from mate_like.envs.tracking.records import TERRAIN_SIZE, WAREHOUSE_RADIUS, WAREHOUSES
 from mate_like.kernels.jit import Record
 
@@ -64,7 +64,7 @@ def draw_world(
 
 def _draw_views(canvas: Canvas, world: Record, cameras: Array, obstacles: Array) -> None:
     outlines = np.empty((len(cameras), 540, 2))
-    trace_views(world, cameras, obstacles, outlines)
+    trace_views(world, cameras, obstacles, np.empty(len(obstacles), DISC), outlines)
     for place, outline in zip(cameras[["x", "y"]].tolist(), outlines, strict=True):
         corners = np.vstack([place, _simplified(outline), place]).clip(-1e4, 1e4)
         canvas.polygon(corners, (*_VIEW, 40))

@@ -12,6 +12,7 @@ from mate_like.core.checks import one_of, real_number
 from mate_like.core.errors import ConfigError, RewardFunctionError
 from mate_like.core.frame import Frame
 from mate_like.core.spec import Summary
+from mate_like.kernels.jit import kernel
 from mate_like.stack.layer import Env
 from mate_like.stack.reward_wrapper import RewardWrapper
 from mate_like.stack.team_wrapper import Station
@@ -24,6 +25,16 @@ Weight = float | Callable[[int, int, int, float, float], float]
 _OF_TEAM = "raw_reward", "coverage_rate", "real_coverage_rate", "mean_transport_rate", "baseline"
 _REDUCTIONS = "none", "mean", "sum", "max", "min"
 _LARGEST = 1e300
+
+
+@kernel
+def _reduce(reduction: int, rewards: Array, size: int, shared: Array) -> None:
+    """By its place in `_REDUCTIONS`. A lone column stands for all `size` agents."""
+    for world, row in enumerate(rewards):
+        total, most, least = 0.0, row[0], row[0]
+        for reward in row:
+            total, most, least = total + reward, max(most, reward), min(least, reward)
+        shared[world] = (total / len(row), total * (size // len(row)), most, least)[reduction - 1]
 
 
 class _AuxiliaryRewards(RewardWrapper):
@@ -90,9 +101,9 @@ class _AuxiliaryRewards(RewardWrapper):
                 part.info[key] = term
         part.info["reward"] = total = 0 * playing if total is None else total
         if self.reduction != "none" and size:
-            part.info["shared_reward"] = total = getattr(per_agent(total, size), self.reduction)(
-                axis=1
-            )
+            shared = np.empty(len(total))
+            _reduce(_REDUCTIONS.index(self.reduction), total.reshape(len(total), -1), size, shared)
+            part.info["shared_reward"] = total = shared
         rewards: Array = total.copy()
         return rewards
 

@@ -12,7 +12,11 @@ from mate_like.core.frame import Frame
 from mate_like.core.spec import Field
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.fields import of_agents
-from mate_like.envs.tracking.fields.coverage import write_soft_coverage
+from mate_like.envs.tracking.fields.coverage import (
+    scratch_for,
+    write_soft_coverage,
+    write_soft_scores,
+)
 from mate_like.envs.tracking.records import Counts, state_offsets
 from mate_like.envs.tracking.rules.state import write_states
 from mate_like.kernels.threads import Splitter
@@ -83,14 +87,15 @@ class Snapshot:
 
     @cached_property
     def soft_coverage(self) -> Array:
-        inputs = *self.simulator.entities, self.simulator.sights
+        scratch = scratch_for(len(self.chosen), self.simulator.counts[2])
+        inputs = *self.simulator.entities, self.simulator.sights, *scratch
         return self.computed(write_soft_coverage, inputs, float, self.num_cameras, self.num_targets)
 
-    def soft_score(self, axis: int) -> Array:
-        """The sum over the pairs in view or, with none, tanh of the largest value."""
-        scores, seen = self.soft_coverage, self.mask("camera", "target")
-        outside = np.tanh(scores.max(axis)) if scores.shape[axis] else 0.0
-        return np.where(seen.any(axis), scores.sum(axis, where=seen), outside)
+    def soft_score(self, team: str) -> Array:
+        inputs = self.soft_coverage, self.mask("camera", "target")
+        if team == "target":
+            inputs = inputs[0].swapaxes(1, 2), inputs[1].swapaxes(1, 2)
+        return self.computed(write_soft_scores, inputs, float, inputs[0].shape[1])
 
     def sensed(self) -> Array:
         views = self.mask("target", "camera")
@@ -113,8 +118,8 @@ def field_table(counts: Counts) -> dict[str, tuple[Field, Getter]]:
             ),
         ),
         "soft_coverage": (Field(cameras + targets), lambda s: s.soft_coverage),
-        "camera.soft_coverage_score": (Field(cameras), lambda s: s.soft_score(axis=2)),
-        "target.soft_coverage_score": (Field(targets), lambda s: s.soft_score(axis=1)),
+        "camera.soft_coverage_score": (Field(cameras), lambda s: s.soft_score("camera")),
+        "target.soft_coverage_score": (Field(targets), lambda s: s.soft_score("target")),
         "camera.is_sensed": (Field(cameras, "bool"), Snapshot.sensed),
     }
 
