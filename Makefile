@@ -2,8 +2,9 @@ PYTHON ?= python
 BIN := .venv/bin
 PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
+NOTEBOOKS ?= $(wildcard examples/*.ipynb)
 
-.PHONY: demo test test-oldest test-benchmarl test-unity test-install lint proto check-proto
+.PHONY: demo test test-oldest test-newest test-benchmarl test-unity test-install docs notebooks lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
@@ -14,6 +15,10 @@ test: .venv/installed-dev
 # The lower bounds of our dependencies, and Ray.
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 --dist loadgroup
+
+# The newest Python that TorchRL has wheels for. It needs micromamba.
+test-newest: .venv-newest/installed
+	.venv-newest/bin/pytest -q -n 2
 
 # Against the real BenchMARL, which needs an older TorchRL than `make test` has.
 test-benchmarl: .venv-benchmarl/installed
@@ -26,6 +31,15 @@ test-unity: .venv/installed-dev .venv-unity/installed
 # The wheel and a git URL, each in a fresh environment outside the checkout.
 test-install: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 tests/installing.py
+
+# The site, in docs/_build/html. It is built afresh, so that no warning hides in a cache.
+docs: .venv/installed-docs
+	rm -rf docs/_build
+	$(BIN)/sphinx-build -q -W --keep-going -c docs -d docs/_build/doctrees . docs/_build/html
+
+# Runs the notebooks and stores their outputs. Some measure speed, so use an idle machine.
+notebooks: .venv/installed-dev
+	$(BIN)/python docs/_tools/notebooks.py $(NOTEBOOKS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -48,9 +62,21 @@ check-proto: proto
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
 
+.venv/installed-docs: .venv/installed constraints.txt
+	$(BIN)/pip install -q -c constraints.txt -e '.[docs]'
+	touch $@
+
 .venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
+	touch $@
+
+# Torch comes from conda-forge, whose CPU build is small.
+.venv-newest/installed: pyproject.toml
+	rm -rf .venv-newest
+	micromamba create -y -q -p ./.venv-newest -c conda-forge python=3.14 pytorch-cpu pip
+	.venv-newest/bin/python -c "import torch; print('torch==' + torch.__version__)" > .venv-newest/torch.txt
+	.venv-newest/bin/pip install -q -c .venv-newest/torch.txt -e '.[test]'
 	touch $@
 
 # The oldest BenchMARL, with the newest TorchRL that it accepts. `test-oldest` has the oldest TorchRL.
