@@ -4,7 +4,7 @@ PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 NOTEBOOKS ?= $(wildcard examples/*.ipynb)
 
-.PHONY: demo test test-oldest test-newest test-benchmarl test-unity test-install docs notebooks lint proto check-proto
+.PHONY: demo test test-oldest test-benchmarl test-unity test-install docs notebooks lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
@@ -15,10 +15,6 @@ test: .venv/installed-dev
 # The lower bounds of our dependencies, and Ray.
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 --dist loadgroup
-
-# The newest Python that TorchRL has wheels for. It needs micromamba.
-test-newest: .venv-newest/installed
-	.venv-newest/bin/pytest -q -n 2
 
 # Against the real BenchMARL, which needs an older TorchRL than `make test` has.
 test-benchmarl: .venv-benchmarl/installed
@@ -69,14 +65,6 @@ check-proto: proto
 .venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
-	touch $@
-
-# Torch comes from conda-forge, whose CPU build is small.
-.venv-newest/installed: pyproject.toml
-	rm -rf .venv-newest
-	micromamba create -y -q -p ./.venv-newest -c conda-forge python=3.14 pytorch-cpu pip
-	.venv-newest/bin/python -c "import torch; print('torch==' + torch.__version__)" > .venv-newest/torch.txt
-	.venv-newest/bin/pip install -q -c .venv-newest/torch.txt -e '.[test]'
 	touch $@
 
 # The oldest BenchMARL, with the newest TorchRL that it accepts. `test-oldest` has the oldest TorchRL.

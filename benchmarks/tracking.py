@@ -21,6 +21,7 @@ from timing import calls_per_second
 
 import mate_like as mate
 
+ROUNDS = 5
 WARM_UP_STEPS = 1500  # by then worlds end at scattered times, so resets are part of the figure
 
 
@@ -108,11 +109,13 @@ def scenario(case, folder):
     return str(path)
 
 
-def measure(case, seconds):
-    """World steps per second, with those that are skipped."""
+@contextlib.contextmanager
+def timer(case, seconds):
+    """A function that measures world steps per second, with those that are skipped."""
     options = {"config": case.config, "simulator": case.simulator, **dict(case.options)}
     if case.door == "evaluate":
-        return through_evaluate(options, case.worlds)
+        yield lambda: through_evaluate(options, case.worlds)
+        return
     options["wrappers"] = build_wrappers(mate, case.stack)
     env, call = {
         "gym.make": lambda: through_gym(options),
@@ -125,7 +128,8 @@ def measure(case, seconds):
     }[case.door]()
     period = dict(case.stack).get("FrameSkip", {}).get("frame_skip", 1)
     with contextlib.closing(env):
-        return case.worlds * period * calls_per_second(call, seconds, WARM_UP_STEPS)
+        calls_per_second(call, 2 * seconds, WARM_UP_STEPS)
+        yield lambda: case.worlds * period * calls_per_second(call, seconds, 3)
 
 
 class Original:
@@ -135,17 +139,20 @@ class Original:
         command = [python, "-W", "ignore", Path(__file__).with_name("time_mate.py")]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = subprocess.Popen(command, text=True, **pipes)
-        self.rates = {}
 
     def rate(self, case, seconds):
         stack = CAMERAS if case.options else case.stack
         request = {"config": case.config, "stack": stack, "seconds": seconds}
         line = json.dumps({**request, "reset": case.door == "reset"})
-        if line not in self.rates:
-            print(line, file=self.process.stdin, flush=True)
-            answer = self.process.stdout.readline() or sys.exit(f"MATE could not run {line}")
-            self.rates[line] = float(answer)
-        return self.rates[line]
+        print(line, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline() or sys.exit(f"MATE could not run {line}"))
+
+
+def compare(case, original, seconds):
+    """The medians of both rates and of their ratio. They take turns, since machines drift."""
+    with timer(case, seconds / ROUNDS) as rate:
+        rounds = [(rate(), original.rate(case, seconds / ROUNDS)) for _ in range(ROUNDS)]
+    return np.median([(ours, theirs, ours / theirs) for ours, theirs in rounds], axis=0)
 
 
 def main():
@@ -161,10 +168,10 @@ def main():
         for case in CASES:
             if re.search(arguments.only, f"{case.group} {case.name}"):
                 case = case._replace(config=scenario(case, folder))
-                ours = measure(case, arguments.seconds)
-                theirs = original.rate(case, arguments.seconds)
                 door = case.door + (", gRPC" if case.simulator != "local" else "")
-                figures = [f"{x:,.0f}" for x in (case.worlds, ours, theirs, ours / theirs)]
+                figures = [
+                    f"{x:,.0f}" for x in (case.worlds, *compare(case, original, arguments.seconds))
+                ]
                 print("|", " | ".join([case.name, door, *figures]), "|", flush=True)
 
 

@@ -181,5 +181,5 @@ def test_saved_agents_are_compared_in_the_game_of_their_training(league, tmp_pat
     assert result.figure(str(path))[0] == expected.mean("coverage_rate")
     assert "2v4" in result.game
     mate.train(id="Racetrack-v0", steps=1, out=tmp_path, **SMALL)
-    with pytest.raises(mate.ConfigError, match="Give the id of the racetrack game"):
-        mate.compare([tmp_path / "policy.agent"])
+    race = mate.compare([tmp_path / "policy.agent"], episodes=2, max_episode_steps=20)
+    assert (race.team, race.metric) == ("racer", "racer_return")

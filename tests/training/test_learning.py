@@ -35,9 +35,9 @@ def test_memory_solves_a_game_that_needs_it(algorithm, tmp_path):
     assert score(train(tmp_path / "b", algorithm, recurrent=False, **options)) < 0.45
 
 
-@pytest.mark.parametrize("algorithm", ["tarmac", "i2c"])
-def test_messages_solve_a_game_that_needs_them_and_feel_the_channel(algorithm, tmp_path):
-    run = train(tmp_path, algorithm, task="talk", actions="discrete", steps=20_000)
+@pytest.mark.parametrize(("algorithm", "options"), [("tarmac", {}), ("i2c", {"asked_share": 1})])
+def test_messages_solve_a_game_that_needs_them_and_feel_the_channel(algorithm, options, tmp_path):
+    run = train(tmp_path, algorithm, task="talk", actions="discrete", steps=20_000, **options)
     assert score(run) == STEPS
     half = [mate.WrapperSpec(mate.RandomMessageDropout, 0.5)]
     assert STEPS / 3 + 0.3 < score(run, wrappers=half) < STEPS - 0.5

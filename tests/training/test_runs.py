@@ -290,7 +290,7 @@ def test_a_file_that_has_changed_or_a_lost_checkpoint_is_noticed(tmp_path):
     mate.train(id="Racetrack-v0", reward_function=reward, steps=1, out=folder, **SMALL)
     reward.write_text("def reward_function(params):\n    return 5.0\n")
     for call in lambda: mate.train(resume=True, out=folder), lambda: mate.compare([folder]):
-        with pytest.raises(mate.ConfigError, match=r"reward\.py has changed"):
+        with pytest.raises(mate.ConfigError, match=r"reward\.py, or a file .* has changed"):
             call()
     result = mate.compare([folder], reward_function=reward, episodes=1)
     assert result.figure("ippo")[0] == 5 * result.figure("ippo", "length")[0]

@@ -13,7 +13,7 @@ from mate_like.training.batch import Batch
 from mate_like.training.distributions import Choices, Gaussian
 from mate_like.training.learner import Losses
 from mate_like.training.networks import Actor, Channel, Mail, Talk, mlp
-from mate_like.training.settings import Positive, Weight, Width
+from mate_like.training.settings import Positive, Share, Weight, Width
 
 _MOST_CHOICES = 4096  # its table has their square
 _RANK = 4  # of the table of values for a pair of agents' actions
@@ -24,6 +24,7 @@ class I2CSettings(PPOSettings):
     """What I2C adds."""
 
     message_size: Width = 32
+    asked_share: Share = 0.5  # of all pairs and steps; those with the most influence matter
     caution: Positive = 1.2  # a request that is missed costs this many needless ones
     temperature: Positive = 0.1
     advice_weight: Weight = 0.01  # draws the policy to the softmax of the joint Q function
@@ -112,7 +113,8 @@ class I2C(MAPPO):
         # The prior reads what the actor has made of the observation, without changing that.
         features, _ = self.actor.encode(batch[worlds])
         asks = self.actor.talk.prior(features.detach()[torch.arange(count), steps]).float()
-        matters = (influence > influence.median()).float()
+        least = influence.quantile(1 - self.settings.asked_share, interpolation="lower")
+        matters = (influence > least).float()
         prior_loss = nn.functional.binary_cross_entropy_with_logits(
             asks[:, others], matters, pos_weight=asks.new_tensor(self.settings.caution)
         )

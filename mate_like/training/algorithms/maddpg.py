@@ -22,7 +22,7 @@ class MADDPGSettings(ReplaySettings):
     noise: Share = 0.4  # on actions in ±1; for choices, the share that are random
     target_noise: Share = 0.1
     policy_delay: Size = 2
-    saturation_weight: Weight = 1e-3  # keeps the actor's outputs where they still have a slope
+    saturation_weight: Weight = 0.02  # keeps the actor's outputs where they still have a slope
 
 
 class Critic(nn.Module):

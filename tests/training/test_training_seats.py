@@ -30,8 +30,10 @@ def untrained(asked, folder):
     plan = make_plan({**SMALL, **asked})
     trainer = Trainer(plan, plan.make_env(), folder)
     random = torch.Generator().manual_seed(0)
+    # A steep continuous policy would blow its own rounding up from step to step.
+    spread = 0.15 if trainer.worlds.sizes.choices else 0.05
     for parameter in trainer.learner.actor.parameters():
-        parameter.data += 0.15 * torch.randn(parameter.shape, generator=random)
+        parameter.data += spread * torch.randn(parameter.shape, generator=random)
     trainer.collector.follow()
     return trainer
 
@@ -78,7 +80,7 @@ def test_the_saved_policy_plays_the_episodes_that_its_actor_plays(asked, tmp_pat
     seat.begin_episodes(seat.core.request(seeds.tolist(), None))
     for _ in range(60):
         seat.advance([None, None])
-    np.testing.assert_allclose(seat.core.state(), ends, atol=1)  # of lengths up to 1,500
+    np.testing.assert_allclose(seat.core.state(), ends, atol=0.2)  # of lengths up to 1,500
 
 
 def test_a_delayed_message_passes_its_gradient_to_the_step_that_sent_it(tmp_path):
@@ -164,5 +166,5 @@ def test_a_unity_build_is_trained_in(tmp_path):
     assert run.settings["num_envs"] == 1
     assert np.isfinite(run.curves["episode_return"]).any()
     with mate.make("Unity-v0", file_name=player) as env:
-        observations, _ = env.reset()
-    assert run.agent.policy.inputs == observations[0].shape[-1]
+        observation, _ = env.reset()
+    assert observation.shape == (run.agent.policy.inputs,)
