@@ -10,7 +10,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 doors = defaultdict(list)
 for line in (DOCS / "benchmarks.md").read_text().splitlines():
     if line.startswith("| MultiCamera |"):
-        door, worlds, _, _, ratio = line.split(" | ")[1:6]
+        door, worlds, _, _, ratio = line.strip("| ").split(" | ")[1:]
         door = door.replace("gym.make", "make_vec")
         doors[door].append([int(number.replace(",", "")) for number in (worlds, ratio)])
 

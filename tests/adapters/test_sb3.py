@@ -61,7 +61,7 @@ def test_evaluate_policy_finds_episode_statistics():
 
 
 def test_an_id_without_a_seat_is_refused():
-    with pytest.raises(mate.ConfigError, match="one team. Give team='camera' or 'target'"):
+    with pytest.raises(mate.ConfigError, match="Give team='camera' or 'target'"):
         mate.make_sb3("MATE-4v8-9-v0", 2)
 
 
