@@ -13,7 +13,7 @@ from mate_like import ConfigError
 from mate_like.core.arguments import arguments_as_data, arguments_from_data
 from mate_like.core.config import json_data, read_mapping
 from mate_like.core.errors import did_you_mean
-from mate_like.envs.racetrack.reward_sources import with_siblings
+from mate_like.training.imports import with_siblings
 
 NOT_DATA = "a Python object, to be given again"  # a key, in the place of such an option
 BUDGET: tuple[str, ...] = "seconds", "steps"

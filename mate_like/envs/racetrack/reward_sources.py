@@ -1,7 +1,5 @@
 """The text of a reward file, and of the modules beside it. Each is read once, for all cars."""
 
-import ast
-import contextlib
 import functools
 import importlib.util
 import os
@@ -61,24 +59,3 @@ def _is_imported(name: str, path: Path) -> bool:
 
 def _is_installed(name: str) -> bool:
     return name in sys.modules or getattr(importlib.util.find_spec(name), "has_location", False)
-
-
-def with_siblings(file: Path) -> list[Path]:
-    """A reward file, and the modules and packages beside it that its imports name."""
-    files = [file]
-    for each in files:  # it grows meanwhile
-        for name in sorted(_imported_names(each)):
-            place = file.parent / name
-            named = [place.with_suffix(".py"), *sorted(place.rglob("*.py"))]
-            files += [path for path in named if path.is_file() and path not in files]
-    return files
-
-
-def _imported_names(file: Path) -> set[str]:
-    names: set[str] = set()
-    with contextlib.suppress(SyntaxError, ValueError):  # loading the file reports those
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = getattr(node, "module", None)
-                names |= {module} if module else {alias.name for alias in node.names}
-    return {name.partition(".")[0] for name in names} - {"*", *sys.stdlib_module_names}
