@@ -25,6 +25,9 @@ with grpc.insecure_channel(sys.argv[2]) as channel:
     actions = b"".join(struct.pack("<2f", 1, 0) * (2 * team.size) for team in game.teams)
     last = [ask(step=actions).arrays for _ in range(3)][-1]
     requests.put(None)
+    # A call that is alive at exit can wait there for a lock of one of gRPC's stopped threads.
+    assert list(replies) == []
+    replies = None
 
 x_of_first_target = 8 + 4 * 13  # after the padded flags and the observation's header
 start, end = (struct.unpack_from("<f", arrays, x_of_first_target)[0] for arrays in (first, last))
