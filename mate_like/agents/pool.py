@@ -29,13 +29,12 @@ class _Through:
 
 class _PoolPolicy(NetworkPolicy):
     choose: Choose
+    members: Array  # by world
 
     def seated(self, place: Place) -> Self:
         twin = super().seated(place)
         twin.members = np.zeros(place.num_worlds, np.uint8)
         return twin
-
-    members: Array  # by world
 
     def line_up(self, lineup: Lineup) -> None:
         super().line_up(lineup)
@@ -49,13 +48,13 @@ def _kind(policy: PolicyHooks) -> object:
     """What policies must have in common to be pooled; None if this one cannot be."""
     if not (isinstance(policy, Behind) and type(inner := policy.policy) is NetworkPolicy):
         return None
-    if not isinstance(inner.network, Mlp) or inner.joint or inner.network.kind() is None:
+    if not isinstance(inner.network, Mlp) or inner.joint or (kind := inner.network.kind()) is None:
         return None
     if any(":" in name for name, *_ in policy.recipe):  # a user's wrapper may hold anything
         return None
     recipe = repr([each[:2] for each in policy.recipe])
     place = policy.game_name, policy.knows_rules, policy.given_seed
-    return inner.network.kind(), inner.deterministic, recipe, place
+    return kind, inner.deterministic, recipe, place
 
 
 def _pool(alike: Sequence[Behind], choose: Choose) -> Behind:
