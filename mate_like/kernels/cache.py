@@ -43,11 +43,13 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel, or None if it is missing, stale or damaged."""
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
             with contextlib.suppress(OSError):
                 self.flush()
             return None
+        # Processes that compile it for different types at once can write to the same file.
+        return compiled if compiled and compiled.signature.args == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Keep the compiled kernel for later runs, if the disk takes it."""

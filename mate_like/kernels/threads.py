@@ -1,47 +1,40 @@
 """Shares a kernel's worlds out among threads, when that is worth the hand-off."""
 
-import os
-import queue
-import threading
 import time
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import numba
+from numba._dispatcher import compute_fingerprint
 
 from mate_like.kernels.abandonment import client_left, stop_if_abandoned
+from mate_like.kernels.workers import MOST_THREADS, any_awake, run_shared
 
-_SECONDS_PER_THREAD = 40e-6  # with less work than this, waking a thread costs more than it saves
-
-_WAKING_SECONDS = 15e-6
+_SECONDS_WORTH_SHARING = 6e-6  # the least work for each thread
+_SECONDS_WORTH_WAKING = 30e-6  # the same, if the workers are asleep
 
 _SLICE_SECONDS = 0.1  # how long a server works before it looks whether its client is still there
 _SLICE_GROWTH = 16
 
 _ONE_ROW = 0, 1
 
-_jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
-_workers: list[threading.Thread] = []
+
+class _Code(NamedTuple):
+    """A kernel, as compiled for some types of arguments."""
+
+    address: int
+    counts: bool  # it returns a whole number, and not None
 
 
-class _Job:
-    """Some rows of one kernel call. Whoever takes the claim runs them."""
-
-    def __init__(self, kernel: Callable[..., Any], *arguments: Any) -> None:
-        self.call: tuple[Any, ...] = (kernel, *arguments)
-        self.result: Any = None
-        self.claim = threading.Lock()
-
-    def run(self) -> None:
-        with self.claim:
-            if self.call:
-                self.result = self.call[0](*self.call[1:])
-                self.call = ()
+_found: dict[tuple[Any, bytes], _Code] = {}  # by kernel and types
 
 
 class Splitter:
     """Calls `kernel(start, stop, *arguments)` over all rows, and adds up what it returns.
 
     It times its calls to choose a number of threads; the results never depend on that number.
+    So a kernel that returns anything but None or a whole number runs on one thread.
 
     Args:
         threads: The most threads to use, or None for the cores that this process may use.
@@ -84,22 +77,35 @@ class Splitter:
     def _share(
         self, kernel: Callable[..., Any], start: int, stop: int, arguments: tuple[Any, ...]
     ) -> Any:
-        rows = stop - start
-        worthwhile = min(rows, int(rows * self.seconds_per_row / _SECONDS_PER_THREAD))
-        parts = min(self.threads, worthwhile) if worthwhile > 1 else 1
-        # This thread starts at once, so it takes more: waiting for a worker means another wake-up.
-        lead = int(_WAKING_SECONDS / self.seconds_per_row) if parts > 1 else 0
-        ends = [start + lead + (rows - lead) * part // parts for part in range(1, parts + 1)]
-        jobs = [_Job(kernel, ends[i - 1], ends[i], *arguments) for i in range(1, parts)]
-        _submit(jobs)
-        try:
-            started = time.perf_counter()
-            results = [kernel(start, ends[0], *arguments)]
-            self.seconds_per_row = (time.perf_counter() - started) / max(ends[0] - start, 1)
-        finally:
-            for job in jobs:
-                job.run()  # waits for the worker, or does the job if none has come yet
-        return _total(results + [job.result for job in jobs])
+        started, seconds = time.perf_counter(), (stop - start) * self.seconds_per_row
+        threads = 1
+        if seconds > 2 * _SECONDS_WORTH_SHARING:
+            least = _SECONDS_WORTH_SHARING if any_awake() else _SECONDS_WORTH_WAKING
+            threads = min(int(seconds / least), stop - start, MOST_THREADS)
+        if threads > 1 and self.threads > 1 and (code := _code_of(kernel, arguments)):
+            threads = min(threads, self.threads)
+            total = run_shared(code.address, start, stop, threads, arguments)
+            result = total if code.counts else None
+        else:
+            threads, result = 1, kernel(start, stop, *arguments)
+        self.seconds_per_row = threads * (time.perf_counter() - started) / max(stop - start, 1)
+        return result
+
+
+def _code_of(kernel: Any, arguments: tuple[Any, ...]) -> _Code | None:
+    """None unless it is compiled for exactly these types already, and its results add up."""
+    try:
+        key = kernel, compute_fingerprint(arguments)
+    except (NotImplementedError, ValueError):  # an argument is no array, number or tuple
+        return None
+    if key not in _found:
+        signature = tuple(map(numba.typeof, _ONE_ROW + arguments))
+        compiled = getattr(kernel, "overloads", {}).get(signature)
+        if compiled is None or compiled.signature.return_type not in (numba.none, numba.int64):
+            return None
+        address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        _found[key] = _Code(address, compiled.signature.return_type == numba.int64)
+    return _found[key]
 
 
 def _total(results: list[Any]) -> Any:
@@ -111,26 +117,3 @@ def available_cores() -> int:
     import joblib  # only now, so that small batches never pay for the import
 
     return int(joblib.cpu_count())
-
-
-def _submit(jobs: list[_Job]) -> None:
-    while len(_workers) < len(jobs):
-        _workers.append(threading.Thread(target=_work, args=[_jobs], name="mate-like", daemon=True))
-        _workers[-1].start()
-    for job in jobs:
-        _jobs.put(job)
-
-
-def _work(jobs: "queue.SimpleQueue[_Job]") -> None:
-    while True:
-        jobs.get().run()
-
-
-def _forget_workers() -> None:
-    global _jobs
-    _jobs = queue.SimpleQueue()
-    _workers.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_workers)
