@@ -106,11 +106,30 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         worlds = mask.flatten().nonzero().flatten()
         result = self.observation_spec.zero().update(self.full_done_spec.zero())
         if len(worlds):  # TorchRL keeps the other worlds' rows
-            request = Restart(worlds.numpy(), None, options)
-            result[worlds] = self._show(
-                self.batch.top.begin_episodes(request, self.batch.wanted), False
-            )
+            result[worlds] = self._restart(worlds.numpy(), options)
         return result
+
+    def _restart(self, worlds: Array, options: dict[str, Any]) -> TensorDictBase:
+        frame = self.batch.top.begin_episodes(Restart(worlds, None, options), self.batch.wanted)
+        return self._show(frame, rewards=False)
+
+    def maybe_reset(self, tensordict: TensorDictBase) -> TensorDictBase:
+        """Begin new episodes in the worlds that are done, and show them in `tensordict`.
+
+        TorchRL's own way makes and merges a frame of the whole batch, however few have ended.
+        """
+        done = tensordict.get("done", None)
+        worlds = np.flatnonzero(False if done is None else _arrays(done))
+        if len(worlds) == 0:
+            return tensordict
+        is_plain = set(tensordict.keys(True, True)) == {*self.observation_keys, *self.done_keys}
+        if len(worlds) == self.batch.core.num_worlds or not is_plain:
+            return super().maybe_reset(tensordict)
+        for key, rows in self._restart(worlds, {}).items(include_nested=True, leaves_only=True):
+            whole = _arrays(tensordict.get(key)).copy()  # the step's "next" shares the old one
+            whole[worlds] = rows.numpy()
+            tensordict.set(key, torch.from_numpy(whole))
+        return tensordict
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         for name in self.ending_apart:  # `rollout` leaves this behind in them, and trips on it

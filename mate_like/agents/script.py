@@ -72,10 +72,10 @@ def compile_script(
     ) -> int:
         """Returns how many messages it left marked in `all_addressed` for others to deliver."""
         undelivered = 0
+        if phases & ACT:
+            actions[start:stop] = 0
         for world in range(start, stop):
             if resting[world]:
-                if phases & ACT:
-                    actions[world] = 0
                 continue
             team, notes, seen = memories[world], all_notes[world], observations[world]
             for own in range(len(team)):
@@ -115,7 +115,6 @@ def compile_script(
                         else:
                             receive_request(me, notes[own], seen[own], sender, content)
             for own in range(len(team) if phases & ACT else 0):
-                actions[world, own] = 0
                 if team[own].present:
                     act(team[own], notes[own], seen[own], actions[world, own])
         return undelivered

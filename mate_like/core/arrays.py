@@ -32,6 +32,8 @@ def leaves_of(tree: Tree) -> list[Any]:
 def take(tree: Tree, index: Any) -> Tree:
     if isinstance(tree, dict):
         return {key: take(branch, index) for key, branch in tree.items()}
+    if type(index) is np.ndarray and index.dtype.kind == "i" and tree.flags.c_contiguous:
+        return tree.take(index, axis=0)  # several times quicker for whole rows and for records
     return tree[index]
 
 

@@ -3,11 +3,14 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from mate_like.kernels.jit import inline
 from mate_like.kernels.simd import LANES, Lanes
 
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
+# Taylor's coefficients of sin(x) / x and of (cos(x) - 1) / x², as series in x².
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8))
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(1, 9))
 
 
 @inline
@@ -18,6 +21,8 @@ def clip(value: float, low: float, high: float) -> float:
 @inline
 def wrap(angle: float) -> float:
     """The same direction in [-180, 180)."""
+    if -180.0 <= angle < 180.0:
+        return angle
     return angle - 360.0 * math.floor((angle + 180.0) / 360.0)
 
 
@@ -39,18 +44,22 @@ def shorten(x: float, y: float, limit: float) -> tuple[float, float]:
 
 
 @inline
+def _series(terms: tuple[float, ...], x: float) -> float:
+    """A polynomial of 8 terms, grouped so that a processor can work on several at once."""
+    square = x * x
+    low = terms[0] + terms[1] * x + (terms[2] + terms[3] * x) * square
+    high = terms[4] + terms[5] * x + (terms[6] + terms[7] * x) * square
+    return low + high * (square * square)
+
+
+@inline
 def direction(angle: float) -> tuple[float, float]:
     """Cosine and sine. Faster than the C library's, and exact at right angles."""
-    quarters = math.floor(angle * (1 / 90) + 0.5)
+    quarters = np.floor(angle * (1 / 90) + 0.5)
     radians = math.radians(angle - 90.0 * quarters)
     square = radians * radians
-    cosine = sine = 0.0
-    for index in range(len(_COSINE)):
-        cosine = cosine * square + _COSINE[index]
-    for index in range(len(_SINE)):
-        sine = sine * square + _SINE[index]
-    sine *= radians
-    odd, sign = float(quarters & 1), 1.0 - (quarters & 2)
+    cosine, sine = 1.0 + square * _series(_COSINE, square), radians * _series(_SINE, square)
+    odd, sign = float(int(quarters) & 1), 1.0 - (int(quarters) & 2)
     return sign * (cosine * (1 - odd) - sine * odd), sign * (sine * (1 - odd) + cosine * odd)
 
 

@@ -1,6 +1,8 @@
 """SplitMix64 streams. Each lives in the `rng` field of a world's or an agent's record."""
 
+import functools
 import zlib
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,10 +65,15 @@ def _branch_all(keys: Array, label: int, branches: Array) -> None:
         branches[row] = branch(keys[row], label)
 
 
-def derive(keys: Array, *role: object) -> Array:
+@functools.lru_cache(1024, typed=True)
+def _label(*role: Hashable) -> int:
+    return zlib.crc32("/".join(map(str, role)).encode())
+
+
+def derive(keys: Array, *role: Hashable) -> Array:
     """The keys of one role, such as an agent or a wrapper, in the episodes with these keys."""
     branches = np.empty(len(keys), np.uint64)
-    _branch_all(keys, zlib.crc32("/".join(map(str, role)).encode()), branches)
+    _branch_all(keys, _label(*role), branches)
     return branches
 
 

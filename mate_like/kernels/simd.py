@@ -53,6 +53,19 @@ def store_bits(_: Any, array: Any, start: Any, bits: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def load_bits(_: Any, array: Any, start: Any) -> Any:
+    """The 8 bits that `store_bits` wrote."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.load(address(context, builder, array, arguments, _BYTES), align=1)
+        bits = builder.bitcast(builder.icmp_unsigned("!=", flags, _BYTES(None)), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    fits = array.dtype == types.uint8 and array.is_c_contig
+    return (types.int64(array, types.intp), generate) if fits else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set."""
 
@@ -63,8 +76,10 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def copy_or_clear(_: Any, keep: Any, width: Any, source: Any, destination: Any, start: Any) -> Any:
-    """`destination[start:][:width] = source[start:][:width] if keep else 0`, with no branch.
+def copy_or_clear(
+    _: Any, keep: Any, width: Any, source: Any, start: Any, destination: Any, to: Any
+) -> Any:
+    """`destination[to:][:width] = source[start:][:width] if keep else 0`, with no branch.
 
     `width` is a constant, and both arrays are contiguous float32.
     """
@@ -74,12 +89,13 @@ def copy_or_clear(_: Any, keep: Any, width: Any, source: Any, destination: Any, 
     vector = ir.VectorType(INDEX, width.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        keep, _, values, out, at = arguments
-        values = builder.load(address(context, builder, source, (values, at), vector), align=4)
-        values = builder.and_(values, repeated(builder, builder.sext(keep, INDEX), vector))
-        builder.store(values, address(context, builder, destination, (out, at), vector), align=4)
+        values = builder.load(address(context, builder, source, arguments[2:4], vector), align=4)
+        values = builder.and_(values, repeated(builder, builder.sext(arguments[0], INDEX), vector))
+        builder.store(
+            values, address(context, builder, destination, arguments[4:], vector), align=4
+        )
 
-    return types.void(types.boolean, width, source, destination, types.intp), generate
+    return types.void(types.boolean, width, source, types.intp, destination, types.intp), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

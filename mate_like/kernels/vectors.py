@@ -2,7 +2,7 @@
 
 A `Vector` adds, subtracts, multiplies and divides with others and with plain numbers. As with
 `kernels.simd`, whose 8 float64 lanes only compare, a comparison gives an integer with a bit for
-each lane. Nothing is fused or approximated, so every processor gets the same results.
+each lane. The compiler may fuse or approximate nothing, so every processor gets the same results.
 """
 
 from collections.abc import Callable
@@ -60,6 +60,20 @@ def store(_: Any, array: Any, start: Any, values: Any) -> Any:
 
 
 @_intrinsic
+def fill(_: Any, field: Any, values: Any) -> Any:
+    """`field[:] = values[: len(field)]`, for a record's field of at most 16 numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first = ir.VectorType(INDEX, field.size)(list(range(field.size)))
+        kept = builder.shuffle_vector(arguments[1], arguments[1], first)
+        place = address(context, builder, field, (arguments[0], INDEX(0)), kept.type)
+        builder.store(kept, place, align=4)
+
+    fits = isinstance(field, types.NestedArray) and field.size <= WIDTH and _holds_floats(field)
+    return (types.void(field, _vector), generate) if fits else None
+
+
+@_intrinsic
 def where(_: Any, bits: Any, chosen: Any, other: Any) -> Any:
     """`chosen` in the lanes whose bits are set, and `other` in the rest."""
 
@@ -79,6 +93,19 @@ def root(_: Any, values: Any) -> Any:
         return builder.call(function, arguments)
 
     return _vector(_vector), generate
+
+
+@_intrinsic
+def add_product(_: Any, total: Any, values: Any, factor: Any) -> Any:
+    """`total + values * factor`, rounded only once."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{WIDTH}f32")
+        factors = _as_vector(context, builder, factor, arguments[2])
+        return builder.call(function, [arguments[1], factors, arguments[0]])
+
+    return _vector(_vector, _vector, factor), generate
 
 
 @_intrinsic
@@ -109,6 +136,11 @@ def copy(source: Any, destination: Any) -> None:
 @inline
 def larger(first: Vector, second: Vector) -> Vector:
     return where(first > second, first, second)
+
+
+@inline
+def smaller(first: Vector, second: Vector) -> Vector:
+    return where(second < first, second, first)
 
 
 @inline

@@ -56,7 +56,7 @@ def repeat(
             break
         if over > np.count_nonzero(ended):
             worlds, ended = (frame.over & ~ended).nonzero()[0], frame.over
-            their_steps = np.broadcast_to(steps, len(ended))[worlds]
+            their_steps = np.full(len(ended), steps)[worlds]
             early.append((worlds, average(frame.take(worlds), their_steps, view)))
         for address in [each for each in mailbox.unread if _is_played(layer, *each)]:
             unread[address] += mailbox.unread.pop(address)  # the next step would clear them
@@ -70,7 +70,7 @@ def repeat(
     frame = average(frame, steps, view)
     for worlds, last in early:
         frame.overwrite(worlds, last)
-        frame.steps = np.array(np.broadcast_to(frame.steps, len(ended)))
+        frame.steps = np.full(len(ended), frame.steps)
         frame.steps[worlds] = last.steps
     return frame
 

@@ -1,6 +1,6 @@
 """Several observations as one."""
 
-from typing import Any
+import math
 
 import numpy as np
 from gymnasium import spaces
@@ -8,11 +8,42 @@ from gymnasium import spaces
 from mate_like.core.arrays import Array, Space, Tree, leaves_of, map_tree, zeros
 from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError
+from mate_like.kernels.jit import inline, kernel
 from mate_like.stack.layer import Env
 from mate_like.stack.observation_wrapper import ObservationWrapper, check_size
 from mate_like.stack.team_wrapper import Station
 from mate_like.stack.turn import Turn
 from mate_like.stack.view import TeamView, View
+
+_NOBODY = np.zeros((0, 0), bool)
+
+
+@inline
+def _copy(source: Array, destination: Array) -> None:
+    for place in range(len(source)):
+        destination[place] = source[place]
+
+
+@kernel
+def _push(start: int, stop: int, still: Array, newest: Array, history: Array, out: Array) -> None:
+    """The arrays are `(worlds, agents, lines, last axis)`. `still` may have no rows."""
+    width = newest.shape[3]
+    for world in range(start, stop):
+        for agent in range(out.shape[1]):
+            for line in range(out.shape[2]):
+                kept, stacked = history[world, agent, line], out[world, agent, line]
+                if len(still) and still[world, agent]:
+                    _copy(kept, stacked)
+                else:
+                    _copy(kept[width:], stacked)
+                    _copy(newest[world, agent, line], stacked[len(stacked) - width :])
+                    _copy(stacked, kept)
+
+
+def _as_lines(array: Array) -> Array:
+    """A view for `_push`. Its numbers are plain bits, since kernels lack some of NumPy's types."""
+    lines = math.prod(array.shape[2:-1])
+    return array.view(f"u{array.itemsize}").reshape(*array.shape[:2], lines, array.shape[-1])
 
 
 class StackObservations(ObservationWrapper):
@@ -51,12 +82,11 @@ class StackObservations(ObservationWrapper):
     def observation(self, turn: Turn) -> Tree:
         histories, still = iter(turn.memory.values()), turn.still
 
-        def push(_: Any, newest: Array) -> Array:
+        def push(_: Space, newest: Array) -> Array:
             history = next(histories)
-            stacked = np.concatenate([history[..., newest.shape[-1] :], newest], axis=-1)
-            if still is not None:
-                stacked[still] = history[still]
-            history[...] = stacked
+            stacked = np.empty_like(history)
+            arrays = np.ascontiguousarray(newest, history.dtype), history, stacked
+            turn.split(_push, _NOBODY if still is None else still, *map(_as_lines, arrays))
             return stacked
 
         return map_tree(push, turn.team.observation_space, turn.observations)

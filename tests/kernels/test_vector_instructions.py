@@ -80,12 +80,12 @@ def test_bits_and_copies(seed):
     differs = first[5:69] != second[5:69]
     assert (bits % 2**64, lowest, count) == (as_bits(differs), differs.argmax(), differs.sum())
     assert flags.tolist() == [9, 9, *differs[:8], 9, 9]
-    assert copied.tolist() == [9] * 3 + [*source[3:8] * (seed % 2 == 0)] + [9] * 4
+    assert copied.tolist() == [9] * 3 + [*source[2:7] * (seed % 2 == 0)] + [9] * 4
 
 
 @numba.njit
 def with_bits(first, second, flags, source, copied, keep):
     bits = simd.differing(first, second, 5)
     simd.store_bits(flags, 2, bits)
-    simd.copy_or_clear(keep, 5, source, copied, 3)
+    simd.copy_or_clear(keep, 5, source, 2, copied, 3)
     return bits, simd.lowest_bit(bits), simd.count_bits(bits)

@@ -9,7 +9,7 @@ import numpy as np
 from mate_like.core.arrays import Array
 from mate_like.kernels.jit import inline, kernel
 from mate_like.kernels.threads import Splitter
-from mate_like.kernels.vectors import WIDTH, load, store, where
+from mate_like.kernels.vectors import WIDTH, add_product, load, store, where
 
 _TOGETHER = 6  # rows that share each load of weights. Their sums fill AVX2's registers
 
@@ -66,8 +66,9 @@ def _affine(
             s0 = s1 = s2 = s3 = s4 = s5 = load(biases[member], panel * WIDTH)
             for source in range(len(own)):
                 w = load(own, source * WIDTH)
-                s0, s1, s2 = s0 + w * x0[source], s1 + w * x1[source], s2 + w * x2[source]
-                s3, s4, s5 = s3 + w * x3[source], s4 + w * x4[source], s5 + w * x5[source]
+                s0, s1 = add_product(s0, w, x0[source]), add_product(s1, w, x1[source])
+                s2, s3 = add_product(s2, w, x2[source]), add_product(s3, w, x3[source])
+                s4, s5 = add_product(s4, w, x4[source]), add_product(s5, w, x5[source])
             _keep(out, r0, panel, s0, floor)
             _keep(out, r1, panel, s1, floor)
             _keep(out, r2, panel, s2, floor)

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space
+from mate_like.kernels.jit import kernel
 from mate_like.kernels.randomness import derive, fractions, normals
 
 CHOICES = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
@@ -55,9 +56,23 @@ class Distribution(NamedTuple):
             else:
                 exploring = fractions(derive(keys, "explore")) < self.exploration_rate
                 scores = np.where(exploring[:, None], uniform, scores)
-        choices = [part.argmax(axis=1) for part in np.split(scores, sizes.cumsum()[:-1], axis=1)]
-        actions = np.stack(choices, axis=1).reshape(len(scores), *space.shape)
+        choices = np.empty((len(scores), len(sizes)), np.int64)
+        _choose_best(np.ascontiguousarray(scores, float), sizes.astype(np.int64), choices)
+        actions = choices.reshape(len(scores), *space.shape)
         return np.asarray(actions + getattr(space, "start", 0))
+
+
+@kernel
+def _choose_best(scores: Array, sizes: Array, choices: Array) -> None:
+    """Each branch's first highest score. NumPy's `argmax` is slow on such short rows."""
+    for row in range(len(scores)):
+        first = 0
+        for branch, size in enumerate(sizes):
+            best, highest = 0, -np.inf
+            for choice, score in enumerate(scores[row, first : first + size]):
+                best, highest = (choice if score > highest else best), max(highest, score)
+            choices[row, branch] = best
+            first += size
 
 
 def branch_sizes(space: Space) -> Array:

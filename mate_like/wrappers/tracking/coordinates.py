@@ -4,7 +4,12 @@ import numpy as np
 from gymnasium import spaces
 
 from mate_like.core.arrays import Array, Space
-from mate_like.envs.tracking.observations.coordinates import make_relative, rescale, scales
+from mate_like.envs.tracking.observations.coordinates import (
+    make_relative,
+    rescale,
+    rescaled,
+    scales,
+)
 from mate_like.envs.tracking.observations.layout import observation_layout
 from mate_like.envs.tracking.scenarios.description import counts_of
 from mate_like.stack.observation_wrapper import ObservationWrapper
@@ -57,7 +62,7 @@ class RescaledObservation(ObservationWrapper):
         assert isinstance(space, spaces.Box)
         extra = 0, space.shape[0] - len(self.centre)  # what rules append stays as it is
         centre, reach = np.pad(self.centre, extra), np.pad(self.reach, extra, constant_values=1)
-        return spaces.Box((space.low - centre) / reach, (space.high - centre) / reach)
+        return spaces.Box(rescaled(space.low, centre, reach), rescaled(space.high, centre, reach))
 
     def observation(self, turn: Turn) -> Array:
         observations: Array = turn.observations

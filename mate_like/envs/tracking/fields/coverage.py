@@ -16,6 +16,7 @@ from mate_like.kernels.vectors import (
     lengths,
     load,
     root,
+    smaller,
     store,
     where,
 )
@@ -94,18 +95,13 @@ def _to_arc(camera: Record, x: Vector, y: Vector, own: int, discs: Array) -> Vec
 
 
 @inline
-def _least(first: Vector, second: Vector) -> Vector:
-    return where(second < first, second, first)
-
-
-@inline
 def _to_edge(camera: Record, x: Vector, y: Vector, discs: Array) -> Vector:
     """For this purpose the view reaches its maximum range, and shadows start behind obstacles."""
     limit, gaps = camera.max_sight_range, filled(math.inf)
     for side in (-0.5, 0.5):
         way = direction(camera.orientation + side * camera.viewing_angle)
         near, far = _ray(way, limit, -1.0, discs), _ray(way, limit, 1.0, discs)
-        gaps = _least(gaps, _least(_to_ray(x, y, way, 0.0, near), _to_ray(x, y, way, far, far)))
+        gaps = smaller(gaps, smaller(_to_ray(x, y, way, 0.0, near), _to_ray(x, y, way, far, far)))
     for own, disc in enumerate(discs):
         squared = disc.x**2 + disc.y**2
         if not 0 < disc.radius**2 < squared:
@@ -119,9 +115,9 @@ def _to_edge(camera: Record, x: Vector, y: Vector, discs: Array) -> Vector:
             if _is_within_angle(camera, way[0], way[1]):
                 stop = _ray(way, limit, 1.0, discs)
                 if touch < stop:
-                    gaps = _least(gaps, _to_ray(x, y, way, touch, stop))
-        gaps = _least(gaps, _to_arc(camera, x, y, own, discs))
-    return _least(gaps, _to_arc(camera, x, y, -1, discs))
+                    gaps = smaller(gaps, _to_ray(x, y, way, touch, stop))
+        gaps = smaller(gaps, _to_arc(camera, x, y, own, discs))
+    return smaller(gaps, _to_arc(camera, x, y, -1, discs))
 
 
 @kernel

@@ -6,8 +6,9 @@ from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.records import NOWHERE, NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
 from mate_like.envs.tracking.rules.cargo import warehouse_of
-from mate_like.kernels.geometry import length
+from mate_like.kernels.geometry import first_lanes, length
 from mate_like.kernels.jit import Record, inline, kernel, record
+from mate_like.kernels.simd import LANES, count_bits, load_bits
 
 CAMERA_FACTS = record(num_tracked="i8", unique_coverage="f8")
 TARGET_FACTS = record(
@@ -27,14 +28,15 @@ def write_camera_facts(start: int, stop: int, chosen: Array, sights: Array, fact
         sees, team = sights[chosen[row], num_targets:], facts[row]
         for own in range(num_cameras):
             team[own].num_tracked = team[own].unique_coverage = 0
-        for target in range(num_targets):
-            watchers = watcher = 0
+        for first in range(0, num_targets, LANES):
+            once = twice = 0  # bits of the targets that at least so many cameras see
             for own in range(num_cameras):
-                seen = int(sees[own, target] != 0)
-                team[own].num_tracked += seen
-                watchers, watcher = watchers + seen, watcher + own * seen
-            if num_cameras:
-                team[watcher * (watchers == 1)].unique_coverage += watchers == 1
+                seen = load_bits(sees[own], first)
+                once, twice = once | seen, twice | (once & seen)
+            for own in range(num_cameras):
+                seen = load_bits(sees[own], first) & first_lanes(num_targets - first)
+                team[own].num_tracked += count_bits(seen)
+                team[own].unique_coverage += count_bits(seen & ~twice)
         for own in range(num_cameras):
             team[own].unique_coverage /= num_targets
 

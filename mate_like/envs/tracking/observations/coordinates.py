@@ -9,6 +9,7 @@ from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.observations.layout import Unit, observation_layout
 from mate_like.envs.tracking.records import Counts
 from mate_like.kernels.jit import inline, kernel
+from mate_like.kernels.vectors import WIDTH, Vector, load, store
 
 _KEPT = Unit.COUNT, Unit.FLAG, Unit.WEIGHT
 
@@ -36,13 +37,23 @@ def make_relative(start: int, stop: int, observations: Array, edges: Array, team
             _shift(row[edges[1] : edges[2]], at.OBSTACLE_BLOCK, x, y)
 
 
+@inline
+def rescaled(values: Vector, centre: Vector, reach: Vector) -> Vector:
+    """Of vectors in a kernel, or of arrays outside one."""
+    return (values - centre) / reach
+
+
 @kernel
 def rescale(start: int, stop: int, observations: Array, centre: Array, reach: Array) -> None:
+    last = len(centre) - WIDTH
     for world in range(start, stop):
         for agent in range(observations.shape[1]):
             row = observations[world, agent]
-            for index in range(len(centre)):
-                row[index] = (row[index] - centre[index]) / reach[index]
+            # The last vector overlaps the one before it, so it is read first.
+            end = rescaled(load(row, last), load(centre, last), load(reach, last))
+            for own in range(0, last, WIDTH):
+                store(row, own, rescaled(load(row, own), load(centre, own), load(reach, own)))
+            store(row, last, end)
 
 
 @functools.lru_cache(64)

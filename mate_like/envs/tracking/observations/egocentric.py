@@ -17,6 +17,7 @@ from mate_like.envs.tracking.observations.reading import (
 from mate_like.envs.tracking.records import NUM_WAREHOUSES, TERRAIN_SIZE, WAREHOUSES
 from mate_like.kernels.geometry import bearing, clip, direction, length
 from mate_like.kernels.jit import Record, inline, kernel, record
+from mate_like.kernels.vectors import WIDTH, Vector, fill, larger, load, smaller, where
 
 CAMERA_VIEW = record(
     in_view=("f4", (8, 4)),  # targets by bearing across the sector, and by share of the range
@@ -46,8 +47,17 @@ TARGET_VIEW = record(
 )
 VIEWS = {"camera": CAMERA_VIEW, "target": TARGET_VIEW}
 LIMIT = 4.0
-_COSINES = {n: np.cos(np.arange(n) * math.tau / n) for n in (8, 12)}
-_RAYS_8, _RAYS_12 = (np.stack([_COSINES[n], np.roll(_COSINES[n], n // 4)]) for n in (8, 12))
+
+
+def _rays(count: int) -> Array:
+    """The x and then the y of evenly spread directions, repeated to fill a vector each."""
+    cosines = np.cos(np.arange(count) * math.tau / count)
+    sines = np.roll(cosines, count // 4)
+    return np.array([np.resize(cosines, WIDTH), np.resize(sines, WIDTH)], np.float32)
+
+
+_CAMERA_RAYS, _TARGET_RAYS = _rays(12), _rays(8)
+Rays = tuple[Vector, Vector]
 
 
 @inline
@@ -73,18 +83,24 @@ def tally(grid: Array, across: float, along: float, circular: bool, amount: floa
 
 
 @inline
-def _shorten_rays(free: Array, rays: Array, x: float, y: float, radius: float) -> None:
-    """To a disc at (x, y). Each ray stops level with its centre."""
-    for ray in range(rays.shape[1]):
-        along, across = x * rays[0, ray] + y * rays[1, ray], x * rays[1, ray] - y * rays[0, ray]
-        hit = (along > 0) & (abs(across) < radius)
-        free[ray] = min(free[ray], along if hit else 1.0)
+def _to_walls(agent: Array, rays: Rays) -> Vector:
+    """How far each ray runs from the agent to the terrain's edge."""
+    return smaller(_to_wall(agent[at.X], rays[0]), _to_wall(agent[at.Y], rays[1]))
 
 
 @inline
-def _to_wall(x: float, y: float, way_x: float, way_y: float) -> float:
-    sideways = (TERRAIN_SIZE - x * math.copysign(1, way_x)) / (abs(way_x) + 1e-9)
-    return min(sideways, (TERRAIN_SIZE - y * math.copysign(1, way_y)) / (abs(way_y) + 1e-9))
+def _to_wall(place: float, way: Vector) -> Vector:
+    ahead = where(way < 0.0, TERRAIN_SIZE + place, TERRAIN_SIZE - place)
+    return ahead / (larger(way, 0.0 - way) + 1e-9)
+
+
+@inline
+def _stopped_by(disc: Array, agent: Array, rays: Rays, free: Vector) -> Vector:
+    """The rays' lengths, given that one which hits the disc stops level with its centre."""
+    x, y, radius = disc[at.X] - agent[at.X], disc[at.Y] - agent[at.Y], disc[at.RADIUS]
+    along, across = rays[0] * x + rays[1] * y, rays[1] * x - rays[0] * y
+    hit = (along > 0.0) & (across < radius) & (across > -radius)
+    return where(hit & (along < free), along, free)
 
 
 @inline
@@ -131,15 +147,13 @@ def _view_of_camera(me: Record, observation: Array, view: Record) -> None:
         view.towards_centre[axis] = view.centre[axis] / max(length(x, y), 1e-6)
     double_x, double_y = cosine * cosine - sine * sine, 2 * cosine * sine
     view.heading[0], view.heading[1] = double_x**2 - double_y**2, 2 * double_x * double_y
-    for ray in range(len(view.free)):
-        ahead, left = _RAYS_12[0, ray], _RAYS_12[1, ray]
-        way_x, way_y = ahead * cosine - left * sine, ahead * sine + left * cosine
-        view.free[ray] = min(_to_wall(camera[at.X], camera[at.Y], way_x, way_y) / farthest, 1.0)
+
+    ahead, left = load(_CAMERA_RAYS, 0), load(_CAMERA_RAYS, WIDTH)
+    rays = ahead * cosine - left * sine, ahead * sine + left * cosine
+    free = smaller(_to_walls(camera, rays), farthest)
     for index in range(me.num_obstacles):
-        obstacle = obstacle_block(me, observation, True, index)
-        x, y = offset(obstacle, camera)
-        x, y = (x * cosine + y * sine) / farthest, (y * cosine - x * sine) / farthest
-        _shorten_rays(view.free, _RAYS_12, x, y, obstacle[at.RADIUS] / farthest)
+        free = _stopped_by(obstacle_block(me, observation, True, index), camera, rays, free)
+    fill(view.free, free / farthest)
 
 
 @inline
@@ -174,13 +188,11 @@ def _view_of_target(me: Record, observation: Array, view: Record) -> None:
         view.towards_goal[axis] = (goal[axis] - target[axis]) / max(distance, 1.0)
     view.goal_distance = distance / TERRAIN_SIZE - 1
     view.is_loaded, view.is_large = target[at.IS_LOADED], target[at.CAPACITY] - 1
-    for ray in range(len(view.free)):
-        to_wall = _to_wall(target[at.X], target[at.Y], _RAYS_8[0, ray], _RAYS_8[1, ray])
-        view.free[ray] = min(to_wall / stride, 1.0)
+
+    rays = load(_TARGET_RAYS, 0), load(_TARGET_RAYS, WIDTH)
+    free = smaller(_to_walls(target, rays), stride)
     for index in range(me.num_obstacles):
-        obstacle = obstacle_block(me, observation, False, index)
-        x, y = offset(obstacle, target)
-        _shorten_rays(view.free, _RAYS_8, x / stride, y / stride, obstacle[at.RADIUS] / stride)
+        free = _stopped_by(obstacle_block(me, observation, False, index), target, rays, free)
 
     nearest = math.inf
     for index in range(me.num_cameras):
@@ -191,13 +203,15 @@ def _view_of_target(me: Record, observation: Array, view: Record) -> None:
             facing_x, facing_y = camera[at.SIGHT_X] / reach, camera[at.SIGHT_Y] / reach
             directly = clip(0.5 - (x * facing_x + y * facing_y) / distance / 2, 0.0, 1.0)
             tally(view.cameras, bearing(x, y) / 360 + 0.5, directly, True)
-            _shorten_rays(view.free, _RAYS_8, x / stride, y / stride, camera[at.RADIUS] / stride)
+            free = _stopped_by(camera, target, rays, free)
             view.is_watched = view.is_watched > 0 or _covers(camera, target)
             if distance < nearest:
                 nearest, width = distance, camera[at.VIEWING_ANGLE] / at.MAX_VIEWING_ANGLE
                 values = x / distance, y / distance, 1 - distance / sight, facing_x, facing_y, width
                 for place in range(len(values)):
                     view.camera[place] = values[place]
+    fill(view.free, free / stride)
+
     for index in range(me.num_targets):
         teammate = target_block(me, observation, False, index)
         if teammate[at.FLAG] and index != observation[at.INDEX]:
@@ -209,6 +223,7 @@ def _kernel_for(view_of: Record) -> Record:
     def describe(
         start: int, stop: int, sizes: Array, rows: Array, views: Array, out: Array
     ) -> None:
+        limit, zero = np.float32(LIMIT), np.float32(0)
         for world in range(start, stop):
             for agent in range(rows.shape[1]):
                 values = out[world, agent]
@@ -216,7 +231,7 @@ def _kernel_for(view_of: Record) -> Record:
                 view_of(sizes[0], rows[world, agent], views[world, agent, 0])
                 for place in range(len(values)):
                     value = values[place]  # NaN, if a wrapper has zeroed the agent's own state
-                    values[place] = clip(value, -LIMIT, LIMIT) if value == value else 0.0
+                    values[place] = clip(value, -limit, limit) if value == value else zero
 
     describe.__qualname__ = f"describe{view_of.__name__}"
     return kernel(describe)

@@ -12,7 +12,7 @@ from mate_like.core.arrays import Array
 from mate_like.core.checks import one_of, whole_number
 from mate_like.core.errors import ConfigError
 from mate_like.envs.tracking import records as at
-from mate_like.envs.tracking.observations.coordinates import make_relative, rescale, scales
+from mate_like.envs.tracking.observations.coordinates import make_relative, rescaled, scales
 from mate_like.envs.tracking.observations.layout import (
     ObservationLayout,
     Ranges,
@@ -168,8 +168,10 @@ def convert_coordinates(
         ConfigError: The observation is too short, or the team or a number is impossible.
     """
     layout = _layout(team, num_cameras, num_targets, num_obstacles)
-    edges = np.array(layout.indices[2:])
-    return _run(make_relative, observation, layout.size, edges, int(team == Team.TARGET))
+    result = _float_copy(observation, layout.size)
+    rows = result.reshape(1, -1, result.shape[-1])
+    make_relative(0, 1, rows, np.array(layout.indices[2:]), int(team == Team.TARGET))
+    return rows.reshape(result.shape)
 
 
 def rescale_observation(
@@ -192,7 +194,9 @@ def rescale_observation(
     """
     counts = num_cameras, num_targets, num_obstacles
     size = _layout(team, *counts).size
-    return _run(rescale, observation, size, *scales(team, counts))
+    result = _float_copy(observation, size)
+    result[..., :size] = rescaled(result[..., :size], *scales(team, counts))
+    return result
 
 
 def normalize_observation(
@@ -255,12 +259,3 @@ def _float_copy(observation: ArrayLike, size: int) -> Array:
     if rows.ndim == 0 or rows.shape[-1] < size or rows.dtype.kind not in "biuf":
         raise ConfigError(f"Expected rows of at least {size} numbers, got shape {rows.shape}.")
     return np.array(rows, np.float32 if rows.dtype == np.float32 else np.float64, order="C")
-
-
-def _run(kernel: Callable[..., None], observation: ArrayLike, size: int, *more: object) -> Array:
-    """A copy of the observations, whose first `size` values have been through `kernel`."""
-    result = _float_copy(observation, size)
-    own = np.ascontiguousarray(result[..., :size])
-    kernel(0, 1, own.reshape(1, -1, size), *more)
-    result[..., :size] = own
-    return result

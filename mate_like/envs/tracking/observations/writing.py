@@ -4,6 +4,8 @@ A world's `public` row holds every entity's block, flag included: cameras, obsta
 An observation copies from it the blocks that the agent sees.
 """
 
+import numpy as np
+
 from mate_like.core.arrays import Array
 from mate_like.envs.tracking import records as at
 from mate_like.envs.tracking.records import CAMERA_BLOCK, OBSTACLE_BLOCK, TARGET_BLOCK, Counts
@@ -55,8 +57,9 @@ def write_target_private(out: Array, target: Record) -> None:
     out[at.STEP_SIZE] = target.step_size
     out[at.CAPACITY] = target.capacity
     for warehouse in range(at.NUM_WAREHOUSES):
-        out[at.GOAL_BITS + warehouse] = target.weight * (target.goal == warehouse)
+        out[at.GOAL_BITS + warehouse] = 0
         out[at.EMPTY_BITS + warehouse] = target.empty_bits[warehouse]
+    out[at.GOAL_BITS + max(target.goal, 0)] = target.weight  # which is 0 without a goal
 
 
 @inline
@@ -82,19 +85,26 @@ def write_entities(out: Array, is_camera: bool, counts: Counts, public: Array, s
     cameras, obstacles = CAMERA_BLOCK * num_cameras, OBSTACLE_BLOCK * num_obstacles
     to_cameras, to_targets, to_obstacles = at.part_starts(is_camera, counts)
 
-    _copy_seen(sees[:num_targets], TARGET_BLOCK, public[cameras + obstacles :], out[to_targets:])
-    _copy_seen(sees[num_targets:][:num_cameras], CAMERA_BLOCK, public, out[to_cameras:])
-    sees = sees[num_targets + num_cameras :][:num_obstacles]
-    _copy_seen(sees, OBSTACLE_BLOCK, public[cameras:], out[to_obstacles:])
+    of_targets = range(num_targets)
+    of_cameras = range(num_targets, num_targets + num_cameras)
+    of_obstacles = range(num_targets + num_cameras, num_targets + num_cameras + num_obstacles)
+    _copy_seen(sees, of_targets, TARGET_BLOCK, public, cameras + obstacles, out, to_targets)
+    _copy_seen(sees, of_cameras, CAMERA_BLOCK, public, 0, out, to_cameras)
+    _copy_seen(sees, of_obstacles, OBSTACLE_BLOCK, public, cameras, out, to_obstacles)
 
 
 @pasted
-def _copy_seen(sees: Array, width: int, blocks: Array, out: Array) -> None:
-    last = len(sees) - 1
-    for index in range(last):  # 8 values are one instruction; the next block overwrites the excess
-        copy_or_clear(sees[index], 8, blocks, out, width * index)
-    if last >= 0:
-        copy_or_clear(sees[last], width, blocks, out, width * last)
+def _copy_seen(
+    sees: Array, columns: range, width: int, public: Array, start: int, out: Array, to: int
+) -> None:
+    """Copy the blocks of one kind of entity, from `public[start:]` to `out[to:]`."""
+    last, offset = columns.stop - 1, 0
+    for column in range(columns.start, last):
+        # 8 values are one instruction, and the next block overwrites the excess.
+        copy_or_clear(sees[np.uint64(column)], 8, public, start + offset, out, to + offset)
+        offset += width
+    if last >= columns.start:
+        copy_or_clear(sees[np.uint64(last)], width, public, start + offset, out, to + offset)
 
 
 @inline

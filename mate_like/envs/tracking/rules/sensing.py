@@ -9,7 +9,7 @@ from mate_like.envs.tracking.records import RADIUS, TRANSMITTANCE, Counts, X, Y
 from mate_like.kernels.geometry import first_lanes, overlaps
 from mate_like.kernels.jit import Record, inline
 from mate_like.kernels.randomness import branch, fraction, mix
-from mate_like.kernels.simd import LANES, Lanes, lanes, lowest_bit, store_bits
+from mate_like.kernels.simd import LANES, Lanes, lanes, load_bits, lowest_bit, store_bits
 
 
 @inline
@@ -41,6 +41,11 @@ def _in_shadow(camera: Record, column: int, places: Array, obstacles: range, luc
 
 
 @inline
+def _bit_of(lane: int) -> int:
+    return 1 << lane if 0 <= lane < LANES else 0
+
+
+@inline
 def cameras_look(
     world: Record, counts: Counts, cameras: Array, places: Array, sights: Array
 ) -> None:
@@ -55,6 +60,7 @@ def cameras_look(
             x, y = lanes(places[X], start) - camera.x, lanes(places[Y], start) - camera.y
             seen = in_sector(camera, x, y) & first_lanes(num_agents - start)
             unchecked = seen if num_obstacles and world.transmittance < 1 else 0
+            unchecked &= ~_bit_of(num_targets + own - start)  # nothing hides it from itself
             while unchecked:
                 lane = lowest_bit(unchecked)
                 column = start + lane
@@ -71,11 +77,12 @@ def cameras_look(
 
 @inline
 def mark_tracked(targets: Array, sights: Array) -> None:
-    for index in range(len(targets)):
+    for start in range(0, len(targets), LANES):
         tracked = 0
         for row in range(len(targets), len(sights)):
-            tracked |= sights[row, index]
-        targets[index].is_tracked = tracked
+            tracked |= load_bits(sights[row], start)
+        for lane in range(min(LANES, len(targets) - start)):
+            targets[start + lane].is_tracked = tracked >> lane & 1
 
 
 @inline
