@@ -4,13 +4,21 @@ PROTOC := .venv-protoc/bin/python -m grpc_tools.protoc -I .
 PROTOS := $(wildcard mate_like/*/*.proto)
 NOTEBOOKS ?= $(wildcard examples/*.ipynb)
 
-.PHONY: demo test test-oldest test-benchmarl test-unity test-install docs notebooks lint proto check-proto
+.PHONY: demo test test-slow test-oldest test-newest test-benchmarl test-unity test-install docs notebooks lint proto check-proto
 
 demo: .venv/installed
 	$(BIN)/mate-like evaluate --render-communication --video demo.gif --video-steps 300
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+# The examples, the notebooks, and other tests that run whole programs or learn.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+
+# All tests on the newest Python that our dependencies support. It needs micromamba.
+test-newest: .venv-newest/installed
+	.venv-newest/bin/pytest -q -n 2 --dist worksteal
 
 # The lower bounds of our dependencies, and Ray.
 test-oldest: .venv-oldest/installed
@@ -65,6 +73,12 @@ check-proto: proto
 .venv-oldest/installed: pyproject.toml constraints.txt constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -c constraints.txt -c constraints-oldest.txt -e '.[test,ray]'
+	touch $@
+
+# PyTorch has no small build here, so this takes about 6 GB.
+.venv-newest/installed: pyproject.toml
+	test -d .venv-newest || micromamba create -y -q -p ./.venv-newest -c conda-forge python=3.14 pip
+	.venv-newest/bin/pip install -q -e '.[test]'
 	touch $@
 
 # The oldest BenchMARL, with the newest TorchRL that it accepts. `test-oldest` has the oldest TorchRL.

@@ -1,8 +1,9 @@
 """The entry points of every id: a game, its seat and the user's wrappers, stacked."""
 
+import contextlib
 import inspect
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +12,13 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from mate_like.adapters.vector import VectorAdapter
+from mate_like.core.checks import whole_number
 from mate_like.core.errors import ConfigError, OrderError, ScriptedTeamError, did_you_mean
 from mate_like.core.simulator import Simulator
 from mate_like.envs.game import GameEnv
+from mate_like.kernels.randomness import spread_seeds
 from mate_like.stack.bridge import as_layer
+from mate_like.stack.env import Use
 from mate_like.stack.layer import Env
 from mate_like.stack.relay import Relay
 from mate_like.stack.view import GAME_FORM
@@ -195,3 +199,29 @@ def _as_options(spec: EnvSpec) -> EnvSpec:
             WrapperSpec(pkgutil.resolve_name(wrapper.entry_point), **wrapper.kwargs)
         )
     return replace(spec, kwargs=kwargs, additional_wrappers=(), max_episode_steps=None)
+
+
+def arguments_for(id: str, options: Mapping[str, object], use: Use) -> dict[str, Any]:
+    """For `build_env`. A game whose teams are slots is told how they are used."""
+    arguments = find_spec(id, options).kwargs
+    return arguments | {"use": use} if "use" in arguments else arguments
+
+
+def launch_seeds(seed: int, num_envs: int) -> list[int]:
+    """For a simulator that takes a seed for each world at launch. Other seeds share none."""
+    first = whole_number("seed", seed, 0)
+    others = spread_seeds(first, whole_number("num_envs", num_envs, 1) - 1, "launch") % 2**31
+    return [first, *others.tolist()]
+
+
+def is_endless(env: Env) -> bool:
+    return bool(env.get_wrapper_attr("game").endless)
+
+
+@contextlib.contextmanager
+def closed_on_failure(env: Env) -> Iterator[Env]:
+    try:
+        yield env
+    except BaseException:
+        env.close()
+        raise

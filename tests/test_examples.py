@@ -7,6 +7,8 @@ from nbclient import NotebookClient
 
 import mate_like as mate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("team", ["camera", "target"])
 def test_training_writes_an_agent_at_exactly_that_path(team, tmp_path):

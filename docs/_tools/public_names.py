@@ -24,6 +24,22 @@ from mate_like import options, testing, unity
 logger = logging.getLogger(__name__)
 LONGEST_VALUE = 60  # characters of a constant to show
 
+# Methods that only the library calls, although their names have no underscore.
+INTERNAL = frozenset(
+    """
+    next_seed shared_parts team_keys begin_episode has_python_beyond team_policy remember
+    make_policy lone_team shapes sizes
+    seated line_up sources talks needs_rounds finishes check_fit behind as_arrays become
+    planned_parameters scenario_data is_whole_scenario local_simulator game_for without_rules
+    attach switch_scenario request check_samplers radio_of record serve simulate
+    protect is_setting change_setting refresh show_as begin_episodes play has_own_step
+    insert_below present_arguments copy_onto chosen_teams connect rebuild
+    translate in_a_seat start_newcomers announce moving pass_up show moving_rows say as_messages
+    hire replace_agents agents_of take_seat scripted with_own_row
+    own_rows overwrite clear_outcome changed_attributes give_up check_files
+    """.split()  # noqa: SIM905
+)
+
 
 @functools.cache
 def public_names():
@@ -61,7 +77,7 @@ def class_lines(value, values):
     for owner in filter(is_ours, value.__mro__):
         for name, member in vars(owner).items():
             is_method = inspect.isroutine(member) or isinstance(member, property)
-            if owner in shown or name.startswith("_") or not is_method:
+            if owner in shown or name.startswith("_") or name in INTERNAL or not is_method:
                 continue
             if member.__doc__:
                 members[name] = None

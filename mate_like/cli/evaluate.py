@@ -94,7 +94,7 @@ def evaluate(
 ) -> None:
     """Play agents against each other, and print means with 95% confidence intervals."""
     import mate_like as mate
-    from mate_like import factories
+    from mate_like import spectating
     from mate_like.adapters.video import check_video_path
     from mate_like.agents.lookup import find_agent
     from mate_like.building import find_spec
@@ -158,7 +158,7 @@ def evaluate(
     bar_console = Console(stderr=True, quiet=not console.is_terminal)
     with Progress(*columns, console=bar_console, transient=True) as bar:
         task = bar.add_task("Episodes", total=episodes)
-        result = factories.evaluate(
+        result = spectating.evaluate(
             id,
             agents,
             episodes,

@@ -11,8 +11,8 @@ from numba._dispatcher import compute_fingerprint
 from mate_like.kernels.abandonment import client_left, stop_if_abandoned
 from mate_like.kernels.workers import MOST_THREADS, any_awake, run_shared
 
-_SECONDS_WORTH_SHARING = 6e-6  # the least work for each thread
-_SECONDS_WORTH_WAKING = 30e-6  # the same, if the workers are asleep
+_SECONDS_WORTH_SHARING = 10e-6  # the least work for each thread
+_SECONDS_WORTH_WAKING = 25e-6  # the same, if the workers are asleep
 
 _SLICE_SECONDS = 0.1  # how long a server works before it looks whether its client is still there
 _SLICE_GROWTH = 16

@@ -64,12 +64,12 @@ def fill(_: Any, field: Any, values: Any) -> Any:
     """`field[:] = values[: len(field)]`, for a record's field of at most 16 numbers."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first = ir.VectorType(INDEX, field.size)(list(range(field.size)))
+        first = ir.VectorType(INDEX, field.nitems)(list(range(field.nitems)))
         kept = builder.shuffle_vector(arguments[1], arguments[1], first)
         place = address(context, builder, field, (arguments[0], INDEX(0)), kept.type)
         builder.store(kept, place, align=4)
 
-    fits = isinstance(field, types.NestedArray) and field.size <= WIDTH and _holds_floats(field)
+    fits = isinstance(field, types.NestedArray) and field.nitems <= WIDTH and _holds_floats(field)
     return (types.void(field, _vector), generate) if fits else None
 
 

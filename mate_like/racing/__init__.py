@@ -1,1 +1,1 @@
-"""Races between agents, on the public names."""
+"""Races between agents on the racetrack."""

@@ -1,5 +1,6 @@
 """The live window of `render_mode="human"`."""
 
+import os
 from typing import Any
 
 from mate_like.core.arrays import Array
@@ -20,6 +21,7 @@ class Window:
         pygame = import_extra("pygame", "window")
         size = picture.shape[1], picture.shape[0]
         if self.window is None:
+            os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SIGTERM would be swallowed
             pygame.display.init()
             self.window, self.clock = pygame.Window(self.title, size), pygame.time.Clock()
         self.window.get_surface().blit(

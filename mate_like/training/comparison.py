@@ -20,7 +20,7 @@ from mate_like.training.arena import arena, caption, label_of, unused
 from mate_like.training.runs import POLICY, SETTINGS, Run
 
 UNSEEN = 10**6  # a seed. Training draws its episodes in another way than `evaluate` does
-_NOT_OF_A_GROUP = "seed", "threads", "device", "precision"
+_NOT_OF_A_GROUP = "seed", "threads", "device"
 _HEADLINES = {"camera": "coverage_rate", "target": "normalized_target_return"}
 _LAP_COLUMNS = "finish_rate", "lap_time"
 
@@ -106,7 +106,7 @@ def compare(
 ) -> Comparison:
     """Let runs and agents play the same episodes in one seat.
 
-    Runs whose settings differ only in the seed make one entry.
+    Runs whose settings differ only in `seed`, `threads` and `device` make one entry.
 
     Args:
         entries: Runs, their folders, folders of such folders, agents, their files or their names.

@@ -28,6 +28,7 @@ def test_the_checker_passes_without_warnings(id):
     ("id", "kind"),
     [*((id, DummyVecEnv) for id in READY), (READY[0], SubprocVecEnv), (READY[3], SubprocVecEnv)],
 )
+@pytest.mark.slow
 def test_ppo_trains_through_gym_make(id, kind, closing):
     options = {"config": {"max_episode_steps": 20}}
     env = closing(make_vec_env(f"mate_like:{id}", 2, vec_env_cls=kind, env_kwargs=options))

@@ -48,6 +48,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_an_edit_anywhere_is_noticed(run, tmp_path):
     assert [run(), run()] == [(1121, False), (1121, True)]
     for name, old, new, result in [
@@ -74,6 +75,7 @@ def flip_a_bit(content):
     return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_mended(run, tmp_path):
     run()
     for pattern, damage in [("*.nbi", lambda content: content[:40]), ("*.nbc", flip_a_bit)]:
@@ -82,6 +84,7 @@ def test_a_damaged_cache_is_mended(run, tmp_path):
         assert [run(), run()] == [(1121, False), (1121, True)]
 
 
+@pytest.mark.slow
 def test_a_full_disk_only_costs_time(run):
     resource = pytest.importorskip("resource")
     full = run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))

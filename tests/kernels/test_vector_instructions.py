@@ -89,3 +89,24 @@ def with_bits(first, second, flags, source, copied, keep):
     simd.store_bits(flags, 2, bits)
     simd.copy_or_clear(keep, 5, source, 2, copied, 3)
     return bits, simd.lowest_bit(bits), simd.count_bits(bits)
+
+
+def test_bits_are_read_back():
+    flags = np.array([9, 0, 1, 0, 0, 2, 1, 0, 1, 1], np.uint8)
+    assert numba.njit(lambda flags: simd.load_bits(flags, 1))(flags) == as_bits(flags[1:9])
+
+
+def test_products_are_added_with_one_rounding_and_fill_a_field():
+    @numba.njit
+    def compute(a, b, records):
+        x, y = vectors.load(a, 8), vectors.load(b, 8)
+        vectors.fill(records[0].sums, vectors.add_product(x, y, a[0]))
+        vectors.fill(records[0].least, vectors.smaller(x, y))
+
+    a, b = numbers(4, np.float32)
+    records = np.zeros(1, [("least", "f4", 3), ("sums", "f4", 12), ("after", "f4", 4)])
+    compute(a, b, records)
+    exact = [float(x) + float(y) * float(a[0]) for x, y in zip(a[8:20], b[8:20], strict=True)]
+    np.testing.assert_array_equal(records["sums"][0], np.float32(exact))
+    assert records["least"][0].tolist() == [*map(min, a[8:11], b[8:11])]
+    assert not records["after"].any()

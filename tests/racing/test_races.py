@@ -171,6 +171,7 @@ def test_deepracers_own_traces_are_drawn(name, track):
     assert ((picture[50:, :, 0] > 200) & (picture[50:, :, 1] < 120)).any()
 
 
+@pytest.mark.slow
 def test_from_a_folder_to_a_race_result(tmp_path):
     folder, run = deepracer_folder(tmp_path / "model"), tmp_path / "run"
     trained = run_cli(

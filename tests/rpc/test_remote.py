@@ -172,6 +172,7 @@ env.step(env.action_space.sample())
 @pytest.mark.parametrize(
     ("cycles", "private"), [(200, False), (int(os.getenv("PRIVATE_CYCLES", "3")), True)]
 )
+@pytest.mark.slow
 def test_cycles_leak_nothing(cycles, private):
     def cycle(simulator):
         with contextlib.closing(mate.make(ID, simulator=simulator)) as env:
@@ -191,6 +192,7 @@ def test_cycles_leak_nothing(cycles, private):
 
 
 @pytest.mark.parametrize("kind", ["fork", "subproc"])
+@pytest.mark.slow
 def test_eight_workers_start_together(kind, address, closing):
     in_use = closing(mate.make(ID, simulator=address))  # the parent has a stream open
     in_use.reset()

@@ -138,6 +138,12 @@ def test_compare_groups_seeds_and_gives_all_the_same_episodes(tmp_path):
     assert result.figure("random")[1] == result.results["random"][0].interval("pair_return")
 
 
+def test_compare_keeps_precisions_apart(tmp_path):
+    runs = [train(tmp_path / each, steps=1, precision=each) for each in ("float32", "bfloat16")]
+    names = list(mate.compare(runs, episodes=2).results)
+    assert names == ["ippo precision=float32", "ippo precision=bfloat16"]
+
+
 def test_compare_refuses_runs_of_different_games_until_told_which_to_play(tmp_path):
     runs = [train(tmp_path / task, steps=1, task=task) for task in ("match", "talk")]
     with pytest.raises(mate.ConfigError, match="Give the task"):
@@ -150,6 +156,7 @@ def test_compare_refuses_runs_of_different_games_until_told_which_to_play(tmp_pa
         mate.compare([mate.GreedyCameraAgent(), mate.GreedyTargetAgent()])
 
 
+@pytest.mark.slow
 def test_the_commands_train_record_and_compare(tmp_path):
     def run(*arguments):
         command = [sys.executable, "-m", "mate_like", *arguments]

@@ -6,6 +6,8 @@ from tiny_games import STEPS, score, train
 import mate_like as mate
 from mate_like.training.plans import ALGORITHMS
 
+pytestmark = pytest.mark.slow
+
 SILENCE = [mate.NoCommunication]
 
 

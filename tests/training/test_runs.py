@@ -103,6 +103,7 @@ def test_a_warm_start_has_the_weights_of_another_run(tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_process_leaves_a_run_that_resumes_from_anywhere(how, tmp_path):
     (tmp_path / "short.yaml").write_text("max_episode_steps: 60\nnum_envs: 16\nconfig: own.json\n")
     scenario = mate.PRESETS["MATE-2v4-0"]

@@ -8,7 +8,7 @@ from unity_helpers import executable
 
 import mate_like as mate
 from mate_like import WrapperSpec
-from mate_like.factories import spectate
+from mate_like.spectating import spectate
 from mate_like.training.batch import Batch
 from mate_like.training.distributions import Choices
 from mate_like.training.export import as_agent
@@ -160,6 +160,7 @@ def test_the_recipe_gives_way_to_what_the_user_has_chosen(options, kept):
     assert make_plan(options).settings.model_dump().items() >= kept.items()
 
 
+@pytest.mark.slow
 def test_a_unity_build_is_trained_in(tmp_path):
     player = executable(tmp_path / "game", "-m", "mate_like", "unity-player", "Racetrack-v0")
     run = mate.train(id="Unity-v0", file_name=player, steps=300, out=tmp_path / "run")

@@ -1,5 +1,9 @@
 """Pictures, videos and the window."""
 
+import signal
+import subprocess
+import sys
+
 import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
@@ -108,3 +112,10 @@ def test_a_bad_video_path_is_refused_before_any_play(tmp_path, name):
     done = run_cli("evaluate", "--video", tmp_path / name)
     assert (done.returncode, done.stdout) == (1, "")
     assert name in done.stderr
+
+
+def test_a_window_leaves_sigterm_alone(monkeypatch):
+    monkeypatch.delenv("SDL_NO_SIGNAL_HANDLERS", raising=False)
+    code = "import mate_like, signal; mate_like.make(render_mode='human').reset(); "
+    code += "signal.raise_signal(signal.SIGTERM)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGTERM

@@ -231,7 +231,7 @@ def _kernel_for(view_of: Record) -> Record:
                 view_of(sizes[0], rows[world, agent], views[world, agent, 0])
                 for place in range(len(values)):
                     value = values[place]  # NaN, if a wrapper has zeroed the agent's own state
-                    values[place] = clip(value, -limit, limit) if value == value else zero
+                    values[place] = min(max(value, -limit), limit) if value == value else zero
 
     describe.__qualname__ = f"describe{view_of.__name__}"
     return kernel(describe)
