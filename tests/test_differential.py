@@ -9,7 +9,9 @@ import mate_like as mate
 from mate_like.core.arrays import RecordPool
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n >= 50)) for n in range(150)]
+)
 def test_a_random_case_equals_single_environments(seed, address):
     assert run_case(seed, address) >= 2
 

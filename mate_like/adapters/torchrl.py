@@ -122,13 +122,18 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         worlds = np.flatnonzero(False if done is None else _arrays(done))
         if len(worlds) == 0:
             return tensordict
-        is_plain = set(tensordict.keys(True, True)) == {*self.observation_keys, *self.done_keys}
-        if len(worlds) == self.batch.core.num_worlds or not is_plain:
+        entries = dict(tensordict.items(include_nested=True, leaves_only=True))
+        if len(worlds) == self.batch.core.num_worlds or {*self.observation_keys} - entries.keys():
             return super().maybe_reset(tensordict)
-        for key, rows in self._restart(worlds, {}).items(include_nested=True, leaves_only=True):
-            whole = _arrays(tensordict.get(key)).copy()  # the step's "next" shares the old one
-            whole[worlds] = rows.numpy()
-            tensordict.set(key, torch.from_numpy(whole))
+        first = dict(self._restart(worlds, {}).items(include_nested=True, leaves_only=True))
+        for key, old in entries.items():  # each is replaced, since the step's "next" shares it
+            if key in first:
+                new = _arrays(old).copy()  # torch would wake its threads for this
+                new[worlds] = first[key].numpy()
+                tensordict.set(key, torch.from_numpy(new).to(old.device))
+            else:  # such as a policy's memory
+                rows = torch.from_numpy(worlds).to(old.device)
+                tensordict.set(key, old.index_fill(0, rows, 0))
         return tensordict
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:

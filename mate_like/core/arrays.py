@@ -81,6 +81,15 @@ def joint_space(space: Space, size: int) -> Space:
     return spaces.Box(nothing, nothing, dtype=nothing.dtype)
 
 
+def reuse_freed_memory(size: int) -> None:
+    """Have the allocator keep freed blocks of up to `size` bytes, as it would after a real one.
+
+    glibc goes by the largest block that it has seen freed, up to 32 MiB. Beyond twice that, it
+    returns memory to the system, and each step would pay for fresh pages.
+    """
+    np.empty(min(size, 31 * 2**20), np.uint8)
+
+
 class RecordPool:
     """Hands out new record arrays. NumPy is slow to make one, so single rows come in bulk."""
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mate_like.core.arrays import Array, Tree, leaves_of, take
+from mate_like.core.arrays import Array, Tree, leaves_of, reuse_freed_memory, take
 from mate_like.core.errors import ConfigError
 from mate_like.core.frame import Frame
 from mate_like.core.spec import GameSpec
@@ -62,6 +62,7 @@ class Simulator(ABC):
         self.spec = spec
         self.num_worlds = num_worlds
         self.threads = threads
+        reuse_freed_memory(4 * frame_bytes(spec, num_worlds))
 
     @classmethod
     def describe(cls, config: Mapping[str, Any]) -> GameSpec:

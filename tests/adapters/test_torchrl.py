@@ -3,7 +3,7 @@
 import pytest
 import torch
 from helpers import assert_same, example, rollout
-from torchrl.envs import ActionMask, TransformedEnv, check_env_specs
+from torchrl.envs import ActionMask, EnvBase, TransformedEnv, check_env_specs
 
 import mate_like as mate
 from mate_like.kernels.randomness import spread_seeds
@@ -103,3 +103,30 @@ def test_it_draws_and_plays_a_game_without_cameras():
     assert list(env.group_map) == ["target"]
     env.rollout(2)
     assert env.render().shape == (800, 800, 3)
+
+
+@pytest.mark.parametrize(
+    ("id", "options"),
+    [
+        ("MATE-2v2-0-v0", {"num_cargoes_per_target": 4, "target": {"step_size": 2000}}),
+        ("Racetrack-MultiRacer-v0", {"num_racers": 2, "done_condition": "all"}),
+    ],
+)
+def test_our_partial_reset_equals_torchrls_own(id, options):
+    ours, theirs = envs = [mate.make_torchrl(id, 5, **options) for _ in range(2)]
+    theirs.maybe_reset = lambda tensordict: EnvBase.maybe_reset(theirs, tensordict)
+    for env in envs:
+        env.set_seed(0)
+    latest, partial = [env.reset() for env in envs], 0
+    torch.manual_seed(0)
+    for _ in range(400):
+        given = ours.full_action_spec.rand().set("memory", torch.rand(5, 3))
+        pairs = [
+            env.step_and_maybe_reset(each.update(given.clone()))
+            for env, each in zip(envs, latest, strict=True)
+        ]
+        for own, expected in zip(*pairs, strict=True):
+            assert_same(own.numpy(), expected.numpy())
+        latest = [pair[1] for pair in pairs]
+        partial += 0 < pairs[0][0]["next", "done"].sum() < 5
+    assert partial > 3
