@@ -100,7 +100,7 @@ def _limit_kept_by_gymnasium() -> int | None:
 def _seated(env: Env, seat: str | None, team: str | None, players: dict[str, Any]) -> Env:
     if seat is not None:
         take_seat = pkgutil.resolve_name(seat)
-        if "teammate" in players and not _takes(take_seat, "teammate"):
+        if "teammate" in players and not _takes_teammate(take_seat):
             raise ConfigError("In this id you play the whole team, so it takes no teammate=.")
         return take_seat(env, **players)  # type: ignore[no-any-return]
     if team is None:
@@ -110,9 +110,9 @@ def _seated(env: Env, seat: str | None, team: str | None, players: dict[str, Any
     return SingleTeamMultiAgent(env, team, players.get("opponent"))
 
 
-def _takes(function: Callable[..., Any], name: str) -> bool:
+def _takes_teammate(function: Callable[..., Any]) -> bool:
     try:
-        inspect.signature(function).bind_partial(**{name: None})
+        inspect.signature(function).bind_partial(teammate=None)
     except TypeError:
         return False
     return True
@@ -133,7 +133,8 @@ def _wrapped_around(seat: Seat, env: Env, wrap: Callable[[Env], Env]) -> Env:
         if not issubclass(error.wrapper, ChannelWrapper) and seat.view.seat != "agent":
             above = _lowest_reshaper(env, seat)
     if above is seat:  # a channel must also carry what wrappers below the seat send
-        above = [seat, *(each for each in _chain(seat) if vars(each).get("talks"))][-1]
+        talkers = [each for each in _chain(seat) if vars(each).get("talks")]
+        above = talkers[-1] if talkers else seat
     above.insert_below(wrap)
     for layer in reversed(list(as_layer(env).layers())):
         if isinstance(layer, Relay):

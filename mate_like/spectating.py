@@ -134,6 +134,8 @@ def watch(
     """
     if steps is not None:
         whole_number("steps", steps, 0)
+    if options.get("render_mode") not in (None, "rgb_array"):
+        raise ConfigError("watch yields pictures. For a window, give evaluate render_mode='human'.")
     with contextlib.closing(spectate(id, agents, {**options, "render_mode": "rgb_array"})) as seat:
         frame = seat.begin_episodes(seat.core.request(seed, None))
         for step in itertools.count():

@@ -5,6 +5,8 @@ import re
 import pytest
 from helpers import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run.*-->\n)?```python\n((?:.*\n)*?)```")
 

@@ -130,7 +130,7 @@ class ParallelAdapter(Controls, ParallelEnv[str, Any, Any]):  # type: ignore[mis
             [values.item()] * size if values.ndim == 1 else values[0].tolist()
             for values in (part.reward, ends.terminated, ends.truncated)
         ]
-        infos: list[Info] = agent_infos(frame, team, None, with_messages=False)[0]
+        infos: list[Info] = agent_infos(frame, team, with_messages=False)[0]
         if "action_mask" in part.info:
             for info in infos:
                 info["action_mask"] = sampling_mask(team.action_space, info["action_mask"])

@@ -53,7 +53,6 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
             team.name: [f"{team.name}_{index}" for index in range(team.size)] for team in self.teams
         }
         observations, actions, rewards = (Composite(shape=self.batch_size) for _ in range(3))
-        dones = _flags_spec((worlds,))
         for team in self.teams:
             shape = worlds, team.size
             seen = Composite(observation=_spec(team.observation_space, shape), shape=shape)
@@ -61,11 +60,11 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
                 seen["action_mask"] = Binary(
                     shape=(*shape, _num_choices(team.action_space)), dtype=torch.bool
                 )
+            if team.name in self.ending_apart:  # as done keys, they would cut its world's episode
+                seen.update(_flags_spec(shape))
             observations[team.name] = seen
             actions[team.name] = Composite(action=_spec(team.action_space, shape), shape=shape)
             rewards[team.name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
-            if team.name in self.ending_apart:
-                dones[team.name] = _flags_spec(shape)
         metrics = {
             name: Unbounded((worlds, *(field.shape or (1,)))) for name, field in game.info.items()
         }
@@ -73,7 +72,7 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         if batch.wanted:
             observations["state"] = Unbounded((worlds, *game.state_shape()))
         self.observation_spec, self.action_spec, self.reward_spec = observations, actions, rewards
-        self.done_spec = dones
+        self.done_spec = _flags_spec((worlds,))
 
     def exchange(
         self, contents: torch.Tensor | Array, team: str | None = None, reply: bool = False
@@ -137,8 +136,6 @@ class TorchRLAdapter(Controls, EnvBase):  # type: ignore[misc]
         return tensordict
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
-        for name in self.ending_apart:  # `rollout` leaves this behind in them, and trips on it
-            tensordict.pop((name, "_neg_step"), None)
         parts = [
             _arrays(tensordict[team.name, "action"]) if team.size else None
             for team in self.game_view.teams

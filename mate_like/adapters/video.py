@@ -12,6 +12,7 @@ from PIL import Image
 from mate_like.core.arrays import Array
 from mate_like.core.checks import check_writable
 from mate_like.core.errors import ConfigError, import_extra
+from mate_like.core.files import replacing
 
 _GIF_WIDTH = 480
 
@@ -37,14 +38,17 @@ def save_video(pictures: Iterable[Array], path: str | os.PathLike[str], fps: int
         fps: Pictures per second.
 
     Raises:
-        ConfigError: The path has another ending, or cannot be written.
+        ConfigError: There are no pictures, or the path has another ending or cannot be written.
         MissingExtraError: An MP4 needs the `video` extra.
     """
     path = check_video_path(path)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "video" + path.suffix.lower())
-        (_save_gif if draft.suffix == ".gif" else _save_mp4)(pictures, draft, fps)
-        draft.replace(path)
+    pictures = iter(pictures)
+    first = next(pictures, None)
+    if first is None:
+        raise ConfigError(f"{path}: a video needs at least one picture.")
+    save = _save_gif if path.suffix.lower() == ".gif" else _save_mp4
+    with replacing(path) as draft:
+        save(itertools.chain([first], pictures), draft, fps)
 
 
 def _save_gif(pictures: Iterable[Array], path: Path, fps: int) -> None:

@@ -102,7 +102,7 @@ class Behind(Policy):
         applied = [(type(w), w.present_arguments()) for w in below_seat if _acts_on_scripted(w)]
         self.stages: list[_Stage] = []
         for carried in self.recipe:
-            wrapper = Carried(*carried).onto(top)
+            wrapper = carried.onto(top)
             if top.view.teams[0].form == GAME_FORM and _take_match(wrapper, applied):
                 continue
             if isinstance(wrapper, TeamWrapper):

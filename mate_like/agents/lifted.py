@@ -79,7 +79,7 @@ class Lifted(Policy):
             group_reset(agents, observations)
 
     def act(self, turn: Turn) -> Tree:
-        infos = agent_infos(turn.frame, turn.team, None)
+        infos = agent_infos(turn.frame, turn.team)
         chosen: list[tuple[tuple[Any, ...], Tree]] = []
         for row, (world, agents, observations) in enumerate(self._playing(turn)):
             indices = [agent.index for agent in agents]
@@ -106,7 +106,7 @@ class Lifted(Policy):
         return actions
 
     def finish(self, turn: Turn) -> None:
-        infos = agent_infos(turn.frame, turn.team, None)
+        infos = agent_infos(turn.frame, turn.team)
         for world, agents, observations in self._playing(turn):
             for agent, last in zip(agents, observations, strict=True):
                 call(agent, agent.finish_episode, last, infos[world][agent.index])

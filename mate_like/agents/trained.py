@@ -70,7 +70,11 @@ class PolicyAgent(Member):
                 raise ConfigError("Give PolicyAgent the environment that the model was trained on.")
         view, outside = (None, []) if env is None else unwrap(env)
         self.policy: Policy | Network
+        if leave_behind and view is None:
+            raise ConfigError("leave_behind names wrappers of an environment, so give that too.")
         if isinstance(policy, Policy):
+            if not deterministic:
+                raise ConfigError("deterministic is for models. A Policy reads turn.deterministic.")
             self.policy, self.TEAM = policy, policy.TEAM
         else:
             self.policy = as_network(policy, outside)
@@ -166,7 +170,7 @@ class PolicyAgent(Member):
             game=self.game_name,
             config=self.config,
             team=self.TEAM and str(self.TEAM),
-            recipe=[Carried(*each).as_data() for each in self.recipe],
+            recipe=[each.as_data() for each in self.recipe],
             joint=self.joint,
             deterministic=self.deterministic,
         )

@@ -136,7 +136,7 @@ def evaluate(
         "reward_function": reward_function,
         "model_metadata": model_metadata,
     }
-    options: dict[str, Any] = with_flags(more, given) | {"wrappers": wrappers}
+    options: dict[str, Any] = flags.with_wrappers(with_flags(more, given), wrappers)
     if demo_team and demo is None:
         raise ConfigError("--demo-team needs --demo.")
     if video is not None:

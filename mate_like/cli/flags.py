@@ -65,6 +65,15 @@ def with_flags(options: str, flags: dict[str, Any]) -> dict[str, Any]:
     return merged | {name: value for name, value in flags.items() if value is not None}
 
 
+def with_wrappers(options: dict[str, Any], wrappers: list[Any]) -> dict[str, Any]:
+    """For a command whose wrappers all come from its flags."""
+    if "wrappers" in options:
+        raise ConfigError(
+            "This command takes no wrappers in --options. Its --help has their flags."
+        )
+    return options | {"wrappers": wrappers}
+
+
 def named(option: str, text: str) -> dict[str, Any]:
     """A class's name and then its arguments, as one mapping."""
     name, brace, arguments = text.partition("{")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mate_like.cli.flags import with_flags
+from mate_like.cli.flags import with_flags, with_wrappers
 
 
 def unity_player(
@@ -28,12 +28,13 @@ def unity_player(
     from mate_like.stack.bridge import as_layer
     from mate_like.unity.player import play
 
-    wrappers: list[mate.WrapperSpec] = [mate.WrapperSpec(mate.ImageObservation, image)] * (
-        image is not None
-    )
-    wrappers += [mate.WrapperSpec(mate.StackObservations, stack)] * (stack > 1)
-    wrappers += [mate.WrapperSpec(mate.RescaledAction, only_boxes=True)]
-    given = with_flags(options, {"config": config})
-    arguments = find_spec(id, {**given, "wrappers": wrappers}).kwargs
+    wrappers = []
+    if image is not None:
+        wrappers.append(mate.WrapperSpec(mate.ImageObservation, image))
+    if stack > 1:
+        wrappers.append(mate.WrapperSpec(mate.StackObservations, stack))
+    wrappers.append(mate.WrapperSpec(mate.RescaledAction, only_boxes=True))
+    given = with_wrappers(with_flags(options, {"config": config}), wrappers)
+    arguments = find_spec(id, given).kwargs
     build_env(**arguments).close()  # a mistake should show before the trainer is dialled
     play(lambda worlds: as_layer(build_env(num_worlds=worlds, **arguments)), mlagents_port, groups)

@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Space: TypeAlias = spaces.Space[Any]
 Tree: TypeAlias = Any  # an array, or a dict of trees
 
+_LARGEST_REUSED = 31 * 2**20
+
 
 def map_tree(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
     """Apply `function` to each leaf of `tree` and to the matching leaves of `others`."""
@@ -81,13 +83,13 @@ def joint_space(space: Space, size: int) -> Space:
     return spaces.Box(nothing, nothing, dtype=nothing.dtype)
 
 
-def reuse_freed_memory(size: int) -> None:
+def reuse_freed_memory(size: int = _LARGEST_REUSED) -> None:
     """Have the allocator keep freed blocks of up to `size` bytes, as it would after a real one.
 
     glibc goes by the largest block that it has seen freed, up to 32 MiB. Beyond twice that, it
     returns memory to the system, and each step would pay for fresh pages.
     """
-    np.empty(min(size, 31 * 2**20), np.uint8)
+    np.empty(min(size, _LARGEST_REUSED), np.uint8)
 
 
 class RecordPool:

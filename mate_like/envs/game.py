@@ -48,6 +48,7 @@ class GameEnv(MultiTeamEnv):
         self.simulator_class = simulator_class or self.SIMULATOR
         names = [field.name for field in fields(RemoteOptions) if field.name in overrides]
         self.remote = RemoteOptions(**{name: overrides.pop(name) for name in names})
+        self.remote.check_fit(simulator)
         self.num_worlds = 1 if num_worlds is None else whole_number("num_envs", num_worlds, 1)
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
         self.samplers = as_samplers(randomize or {})

@@ -5,13 +5,14 @@ called from kernels. Neither allocates, so both run without reference counting.
 """
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import errors, event
 from numba.extending import register_jitable
 
 from mate_like.kernels.cache import KernelCache
@@ -58,7 +59,21 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError, OSError):  # no folder for a cache is writable
         dispatcher._cache = KernelCache(function)  # Numba has no option that takes a cache
+    dispatcher.compile = functools.partial(_compile_or_explain, dispatcher)
     return cast(Function, dispatcher)
+
+
+def _compile_or_explain(dispatcher: Any, signature: Any) -> Any:
+    try:
+        return type(dispatcher).compile(dispatcher, signature)
+    except errors.NumbaError as error:
+        if "NRT required" not in str(error):
+            raise
+        raise TypeError(
+            f"The kernel {dispatcher.__name__} needs memory of its own, which kernels cannot have. "
+            "Write loops in place of array expressions and copies of slices, pass arrays or tuples "
+            "in place of lists, and raise only constant messages. Or use numba.njit."
+        ) from error
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -9,6 +9,8 @@ from numba import types
 from numba.core import callconv, cgutils
 from numba.extending import intrinsic
 
+FOREIGN = 1  # in place of an exception's address, for one that was not raised by compiled code
+
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 _WORD = ir.IntType(64)
 _OUTCOME = ir.ArrayType(_WORD, 2)  # a kernel's result, and the address of its exception or 0
@@ -92,7 +94,8 @@ def _make_relay(context: Any, module: Any, arguments: Any, pointer_to_packed: An
     values = [start, stop, *cgutils.unpack_tuple(builder, values, len(arguments))]
     status, result = context.call_conv.call_function(builder, kernel, types.int64, kinds, values)
     exception = builder.ptrtoint(status.excinfoptr, _WORD)
-    exception = builder.select(status.is_user_exc, exception, _WORD(0))
+    exception = builder.select(status.is_user_exc, exception, _WORD(FOREIGN))
+    exception = builder.select(status.is_error, exception, _WORD(0))
     builder.ret(cgutils.pack_array(builder, [result, exception]))
     return relay
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numba
+from numba import types
 from numba._dispatcher import compute_fingerprint
 
 from mate_like.kernels.abandonment import client_left, stop_if_abandoned
@@ -27,14 +28,15 @@ class _Code(NamedTuple):
     counts: bool  # it returns a whole number, and not None
 
 
-_found: dict[tuple[Any, bytes], _Code] = {}  # by kernel and types
+_found: dict[tuple[Any, bytes], _Code | None] = {}  # by kernel and types
 
 
 class Splitter:
     """Calls `kernel(start, stop, *arguments)` over all rows, and adds up what it returns.
 
     It times its calls to choose a number of threads; the results never depend on that number.
-    So a kernel that returns anything but None or a whole number runs on one thread.
+    So a kernel that returns anything but None or an int64 runs on one thread, as does one with
+    arguments other than arrays, numbers and tuples.
 
     Args:
         threads: The most threads to use, or None for the cores that this process may use.
@@ -44,6 +46,7 @@ class Splitter:
     def __init__(self, threads: int | None, steady: bool = True) -> None:
         self.asked_threads, self.steady = threads, steady
         self.seconds_per_row = 0.0
+        self.seconds_before = 0.0  # the same in the call before. One slow call may have compiled
         self.rows_per_slice = 1
 
     @cached_property
@@ -77,35 +80,45 @@ class Splitter:
     def _share(
         self, kernel: Callable[..., Any], start: int, stop: int, arguments: tuple[Any, ...]
     ) -> Any:
-        started, seconds = time.perf_counter(), (stop - start) * self.seconds_per_row
+        started, rows = time.perf_counter(), stop - start
+        seconds = rows * min(self.seconds_per_row, self.seconds_before)
         threads = 1
         if seconds > 2 * _SECONDS_WORTH_SHARING:
             least = _SECONDS_WORTH_SHARING if any_awake() else _SECONDS_WORTH_WAKING
-            threads = min(int(seconds / least), stop - start, MOST_THREADS)
+            threads = min(int(seconds / least), rows, MOST_THREADS)
         if threads > 1 and self.threads > 1 and (code := _code_of(kernel, arguments)):
             threads = min(threads, self.threads)
-            total = run_shared(code.address, start, stop, threads, arguments)
+            total, gain = run_shared(code.address, start, stop, threads, arguments)
             result = total if code.counts else None
         else:
-            threads, result = 1, kernel(start, stop, *arguments)
-        self.seconds_per_row = threads * (time.perf_counter() - started) / max(stop - start, 1)
+            result, gain = kernel(start, stop, *arguments), 1.0
+        self.seconds_before = self.seconds_per_row
+        self.seconds_per_row = gain * (time.perf_counter() - started) / max(rows, 1)
         return result
 
 
 def _code_of(kernel: Any, arguments: tuple[Any, ...]) -> _Code | None:
-    """None unless it is compiled for exactly these types already, and its results add up."""
+    """None unless it is compiled for exactly these types already, and threads can share it."""
     try:
         key = kernel, compute_fingerprint(arguments)
-    except (NotImplementedError, ValueError):  # an argument is no array, number or tuple
+    except (NotImplementedError, ValueError):  # an argument is of some unusual type
         return None
     if key not in _found:
         signature = tuple(map(numba.typeof, _ONE_ROW + arguments))
         compiled = getattr(kernel, "overloads", {}).get(signature)
-        if compiled is None or compiled.signature.return_type not in (numba.none, numba.int64):
+        if compiled is None:
             return None
-        address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-        _found[key] = _Code(address, compiled.signature.return_type == numba.int64)
+        result, _found[key] = compiled.signature.return_type, None
+        if result in (numba.none, numba.int64) and all(map(_is_plain, signature)):
+            address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+            _found[key] = _Code(address, result == numba.int64)
     return _found[key]
+
+
+def _is_plain(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_is_plain, kind))
+    return isinstance(kind, types.Array | types.Number | types.Boolean | types.NoneType)
 
 
 def _total(results: list[Any]) -> Any:

@@ -2,7 +2,8 @@
 
 They find their work on a board of 64-bit words, in compiled code, so a hand-off takes neither the
 GIL nor a wake-up. Each thread has a share of the rows, in pieces. One that has finished its own
-takes pieces from the others, so nobody waits for a worker that is asleep or slow.
+takes pieces from the others, so a worker that is asleep delays nobody, and a slow one only
+by the piece that it has taken.
 """
 
 import os
@@ -10,17 +11,19 @@ import queue
 import threading
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from mate_like.kernels.jit import inline, kernel
-from mate_like.kernels.native import add, call, give_way, pack, raise_if_any, read, write
+from mate_like.kernels.native import FOREIGN, add, call, give_way, pack, raise_if_any, read, write
 
 Board: TypeAlias = NDArray[np.int64]
+Shared: TypeAlias = tuple[int, float]  # the sum of results, and all work over the caller's own
 
 MOST_THREADS = 256
 _PIECES = 8  # in each thread's share
-_PATIENCE = 1000  # a worker sleeps after this many idle looks, which take about 0.3 ms
+_PATIENCE = 1000  # a worker sleeps after this many idle looks, which take about 0.5 ms
 
 _LINE = 16  # words that different threads change lie this far apart, in different cache lines
 _JOB, _THREADS, _RELAY, _KERNEL, _PACKED, _START, _ROWS = range(7)
@@ -41,8 +44,8 @@ def _run_piece(board: Board, piece: int) -> int:
 
 
 @inline
-def _take_part(board: Board, own: int) -> None:
-    """Run pieces until none is left. A job cannot end while a piece is taken but unfinished."""
+def _take_part(board: Board, own: int) -> int:
+    """Run pieces until none is left, and count them. A job cannot end while one is unfinished."""
     threads, finished, total = read(board, _THREADS), 0, 0
     for offset in range(threads):
         share = (own + offset) % threads
@@ -54,10 +57,13 @@ def _take_part(board: Board, own: int) -> None:
             finished += 1
     add(board, _TOTAL, total)
     add(board, _FINISHED, finished)
+    return finished
 
 
 @kernel
-def _lead(board: Board, address: int, start: int, stop: int, threads: int, arguments: Any) -> int:
+def _lead(
+    board: Board, address: int, start: int, stop: int, threads: int, arguments: Any
+) -> Shared:
     board[_RELAY], board[_PACKED] = pack(arguments)
     board[_KERNEL], board[_START], board[_ROWS] = address, start, stop - start
     for word in (_FINISHED, _TOTAL, _EXCEPTION):
@@ -66,15 +72,18 @@ def _lead(board: Board, address: int, start: int, stop: int, threads: int, argum
     for share in range(threads):  # last, because a worker that gets a piece trusts all the rest
         write(board, _NEXT_PIECE + share * _LINE, 0)
     add(board, _JOB, 1)
-    _take_part(board, 0)
+    own_pieces = _take_part(board, 0)
     while read(board, _FINISHED) < threads * _PIECES:
         give_way()
+    if board[_EXCEPTION] == FOREIGN:
+        raise RuntimeError("A kernel failed in Python code. With threads=1, you will see why.")
     raise_if_any(board[_EXCEPTION])
-    return int(read(board, _TOTAL))
+    return read(board, _TOTAL), threads * _PIECES / max(own_pieces, 1)
 
 
 @kernel
 def _help(board: Board, own: int) -> None:
+    write(board, _IS_AWAKE + own * _LINE, 1)
     last_job, idle_looks = -1, 0
     while idle_looks < _PATIENCE:
         job = read(board, _JOB)
@@ -98,18 +107,18 @@ class Workers:
     def is_awake(self, worker: int = 1) -> bool:
         return bool(self.board.item(_IS_AWAKE + worker * _LINE))
 
-    def run(self, address: int, start: int, stop: int, threads: int, arguments: Any) -> int:
+    def run(self, address: int, start: int, stop: int, threads: int, arguments: Any) -> Shared:
         """Call the compiled kernel at `address` for these rows, and add up its results."""
         while len(self.bells) < threads - 1:
             self._hire()
-        for worker in range(1, threads):
-            if not self.is_awake(worker):
-                self.board[_IS_AWAKE + worker * _LINE] = 1
-                self.bells[worker - 1].put(None)
+        for worker, bell in enumerate(self.bells[: threads - 1], 1):
+            if not self.is_awake(worker) and bell.empty():
+                bell.put(None)
         return _lead(self.board, address, start, stop, threads, arguments)
 
     def _hire(self) -> None:
-        _help(np.zeros_like(self.board), 1)  # compiles here, where no fork can interrupt it
+        # Here and not in the worker, since a fork could leave the compiler's lock held.
+        _help.compile((numba.typeof(self.board), numba.int64))  # type: ignore[attr-defined]
         bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         arguments = self.board, len(self.bells) + 1, bell
         threading.Thread(target=_work, args=arguments, name="mate-like", daemon=True).start()
@@ -130,7 +139,7 @@ def any_awake() -> bool:
     return any(map(Workers.is_awake, _free[-1:]))
 
 
-def run_shared(address: int, start: int, stop: int, threads: int, arguments: Any) -> int:
+def run_shared(address: int, start: int, stop: int, threads: int, arguments: Any) -> Shared:
     """`Workers.run`, with workers that no other thread is using."""
     try:
         workers = _free.pop()

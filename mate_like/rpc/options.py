@@ -29,6 +29,14 @@ class RemoteOptions:
     def __post_init__(self) -> None:
         real_number("timeout", self.timeout, 0.001, 10**6)
 
+    def check_fit(self, simulator: str | Sequence[str]) -> None:
+        """Refuse what would leave the user believing in TLS, or in a real-time game."""
+        addresses = [] if simulator == "local" else addresses_in(simulator)
+        if self.ca_file is not None and not any(each.startswith("grpcs:") for each in addresses):
+            raise ConfigError("ca_file is for TLS, which needs a simulator at grpcs://host:port.")
+        if not self.pause_physics and not addresses:
+            raise ConfigError("pause_physics=False needs a server that runs in real time.")
+
 
 @dataclass(frozen=True, repr=False)
 class Endpoint:

@@ -101,10 +101,11 @@ class Running(Paced):
 
     def _run(self) -> None:
         due = time.monotonic()
-        # After a stall it goes on from now, and does not race to catch up.
-        while not self.closed.wait(
-            (due := max(due + self.period, time.monotonic() + 1e-5)) - time.monotonic()
-        ):
+        while True:
+            # After a stall it goes on from now, and does not race to catch up.
+            due = max(due + self.period, time.monotonic() + 1e-5)
+            if self.closed.wait(due - time.monotonic()):
+                return
             with self.lock:
                 try:
                     self._tick()

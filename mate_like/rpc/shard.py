@@ -32,13 +32,14 @@ class Shard:
     def select(self, wanted: Wanted) -> None:
         if wanted != self.wanted:
             slots = wire.selection(self.spec, wanted)
-            self.slots = [*slots, *[TICKS] * (not self.options.pause_physics)]
+            self.slots = slots if self.options.pause_physics else [*slots, TICKS]
             remote = self.slots if REAL_TIME in self.link.capabilities else slots
             self.compressed = self.options.compress_images and PNG in self.link.capabilities
             self.frames = packer_for(remote, self.size, self.compressed)
             if CHANGES in self.link.offered and CHANGES in self.link.capabilities:
                 self.frames = for_steps(self.frames, self.threads)
-            self.slots = [*self.slots, *[LOST] * self.options.reconnect]
+            if self.options.reconnect:
+                self.slots = [*self.slots, LOST]
             self.is_plain = len(self.slots) == len(remote)
         self.wanted = wanted
 
@@ -102,10 +103,9 @@ class Shard:
             reply, arrays = link.receive_arrays(packer)
         self.lost[episodes.worlds] = False
         if self.options.reconnect:
-            self.replies = [
-                *self.replies[: len(self.replies) * (rows < self.size)],
-                (episodes.worlds, packer, reply),
-            ]
+            if rows == self.size:
+                self.replies = []
+            self.replies.append((episodes.worlds, packer, reply))
         return self._completed(arrays, rows, ticks=0).values()
 
     def _completed(self, arrays: Iterable[Array], rows: int, ticks: int) -> dict[str, Array]:
@@ -131,7 +131,9 @@ class Shard:
                     updated[worlds] = array
                     seen[name][fresh & ~self.lost] = updated[fresh & ~self.lost]
         _end(seen, self.slots, self.spec)
-        self.last_seen, self.replies = seen if self.replies or self.last_seen else {}, []
+        if self.replies or self.last_seen:
+            self.last_seen = seen
+        self.replies = []
         self.lost[:] = True
 
 

@@ -39,17 +39,15 @@ def mail_info(
     return info
 
 
-def agent_infos(
-    frame: Frame, team: TeamView, names: frozenset[str] | None, with_messages: bool = True
-) -> list[list[Info]]:
-    """Each world's list of its agents' own rows of `info`, limited to `names` if given."""
+def agent_infos(frame: Frame, team: TeamView, with_messages: bool = True) -> list[list[Info]]:
+    """Each world's list of its agents' own rows of `info`."""
     shared: list[tuple[str, Any]] = []
     own: list[tuple[str, Any]] = []
     for axes, arrays in ((1, frame.info), (2, frame.teams[team.index].info)):
         for name, values in arrays.items():
-            if names is None or name in names:
-                column = name, values.tolist() if values.ndim <= axes else values
-                (own if 1 < axes <= values.ndim else shared).append(column)
+            column = name, values.tolist() if values.ndim <= axes else values
+            is_by_agent = axes == 2 and values.ndim >= 2
+            (own if is_by_agent else shared).append(column)
     rows = []
     for world in range(len(frame.over)):
         common = {name: values[world] for name, values in shared}
@@ -94,7 +92,7 @@ def info_map(frame: Frame, view: View, world: int) -> dict[str, Info]:
     return {
         f"{team.name}_{index}": info
         for team in view.teams
-        for index, info in enumerate(agent_infos(single, team, None, with_messages=False)[0])
+        for index, info in enumerate(agent_infos(single, team, with_messages=False)[0])
     }
 
 

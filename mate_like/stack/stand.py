@@ -1,8 +1,7 @@
 """A base without a game, on which wrappers can be built and then run by hand."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from mate_like.core.arrays import Tree
 from mate_like.core.frame import Frame
@@ -13,10 +12,6 @@ from mate_like.stack.mail import Mail, Mailbox
 
 
 class _NoGame(Simulator):
-    @classmethod
-    def describe(cls, config: Mapping[str, Any]) -> GameSpec:
-        raise NotImplementedError("A stand is given its game's description.")
-
     def reset(self, episodes: Episodes, wanted: Wanted) -> Frame:
         raise NotImplementedError("Nothing plays on a stand.")
 

@@ -1,1 +1,1 @@
-"""Learners, runs and populations. They stand on the public names alone."""
+"""Learners, runs and populations. They reach games only through the public names."""

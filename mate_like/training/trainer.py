@@ -20,6 +20,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 import mate_like as mate
 from mate_like import ConfigError, TrainingError
+from mate_like.core.arrays import reuse_freed_memory
 from mate_like.core.files import replacing
 from mate_like.training import naming, runs
 from mate_like.training.batch import Batch
@@ -104,8 +105,7 @@ class Trainer:
 
     def run(self, report: Progress | None) -> None:
         """Train until the budget is spent. After Ctrl-C it ends its iteration and saves."""
-        # Once so large a block has been freed, glibc reuses memory and does not fault it in anew.
-        np.empty(31 * 2**20, np.uint8)
+        reuse_freed_memory()
         self._write_status()
         runs.write_json(self.folder / runs.SETTINGS, self.plan.as_data())
         self.save()

@@ -1,6 +1,7 @@
 """A behavior's actions, between Gymnasium's spaces and the wire."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -83,7 +84,8 @@ class ActionLayout:
 
     def encode(self, continuous: Array, discrete: Array, with_old: bool) -> bytes:
         """An `Actions` message. Its rows all have one length, so NumPy can write them at once."""
-        digits = -(-(max(self.branches, default=2) - 1).bit_length() // 7) or 1
+        largest = max(self.branches, default=2) - 1
+        digits = max(1, math.ceil(largest.bit_length() / 7))
         varints = discrete[..., None] >> 7 * np.arange(digits) & 127
         varints[..., :-1] |= 128
         fields = {

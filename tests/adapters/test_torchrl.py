@@ -3,6 +3,7 @@
 import pytest
 import torch
 from helpers import assert_same, example, rollout
+from torchrl import collectors
 from torchrl.envs import ActionMask, EnvBase, TransformedEnv, check_env_specs
 
 import mate_like as mate
@@ -130,3 +131,13 @@ def test_our_partial_reset_equals_torchrls_own(id, options):
         latest = [pair[1] for pair in pairs]
         partial += 0 < pairs[0][0]["next", "done"].sum() < 5
     assert partial > 3
+
+
+def test_a_finished_racer_does_not_cut_its_worlds_trajectory():
+    env = mate.make_torchrl("Racetrack-MultiRacer-v0", 4, done_condition="all")
+    env.set_seed(0)
+    kind = getattr(collectors, "Collector", None) or collectors.SyncDataCollector
+    batch = next(iter(kind(env, None, frames_per_batch=400, total_frames=400)))
+    ids, done = batch["collector", "traj_ids"], batch["next", "done"][..., 0]
+    assert (batch["next", "racer", "done"].any(dim=2)[..., 0] != done).any()
+    assert_same(ids[:, 1:] != ids[:, :-1], done[:, :-1])

@@ -13,6 +13,8 @@ from mate_like.envs.tracking.agents.expert.camera import ExpertCameraAgent
 from mate_like.kernels import vectors
 from mate_like.kernels.jit import kernel
 
+pytestmark = pytest.mark.slow
+
 SILENCE = Spec(mate.NoCommunication, "camera")
 DROPOUT = Spec(mate.RandomMessageDropout, 0.5)
 DELAY = Spec(mate.ExtraCommunicationDelays, 3)

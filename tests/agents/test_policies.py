@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import mate_like as mate
 from mate_like import WrapperSpec as Spec
+from mate_like.agents.recipes import Carried
 
 SKIP, STACK = Spec(mate.FrameSkip, 3), Spec(mate.StackObservations, 2)
 RECIPES = {
@@ -320,7 +321,7 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
 )
 def test_a_recipe_that_cannot_work_is_refused_on_loading(recipe, cause, tmp_path):
     agent = mate.LearnedCameraAgent()
-    agent.recipe = recipe
+    agent.recipe = [Carried(*each) for each in recipe]
     agent.save(tmp_path / "bad.agent")
     with pytest.raises(mate.ConfigError, match=f"bad.agent.*{cause}"):
         mate.load_agent(tmp_path / "bad.agent")

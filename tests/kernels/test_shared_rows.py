@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 
@@ -56,7 +57,9 @@ def meet(start, stop, arrived):
 
 def shared(function, rows, *arguments, threads=3):
     splitter = Splitter(threads)
-    splitter.seconds_per_row = 1.0  # so that every call seems worth sharing
+    splitter.seconds_per_row = splitter.seconds_before = (
+        1.0  # so that every call seems worth sharing
+    )
     function(0, 0, *arguments)
     return splitter.run(function, rows, arguments)
 
@@ -74,7 +77,7 @@ def test_arguments_of_other_types_get_their_own_code():
     rows, splitter = np.zeros(100, COUNTED), Splitter(2)
     values = np.arange(200)
     for weights in 2 * [values[:100], values[::2], values[100:] / 4, values[:100].astype("u1")]:
-        splitter.seconds_per_row = 1.0
+        splitter.seconds_per_row = splitter.seconds_before = 1.0
         splitter.run(visit, 100, (rows, weights, 1))
         np.testing.assert_array_equal(rows["weight"], weights)
 
@@ -105,6 +108,39 @@ def test_a_plain_function_is_called_as_it_is():
     assert shared(lambda start, stop, text: len(text) * (stop - start), 10, "abc") == 30
 
 
+def test_a_list_keeps_a_function_on_one_thread():
+    count = numba.njit(lambda start, stop, lists: len(lists[0]) * (stop - start))
+    assert shared(count, 10, ([1.0, 2.0],)) == 20
+
+
+def test_an_error_in_python_code_is_not_lost():
+    @numba.njit
+    def fail(start, stop):
+        if stop == 100:
+            with numba.objmode():
+                int("no number")
+
+    with pytest.raises(RuntimeError, match="threads=1"):
+        shared(fail, 100)
+
+
+def test_one_slow_call_wakes_nobody():
+    splitter, starts = Splitter(2), np.ones(64, np.int64)
+    note_starts(0, 0, starts)
+    splitter.seconds_per_row = 1.0
+    splitter.run(note_starts, 64, (starts,))
+    assert not starts.any()
+
+
+def test_a_kernel_that_needs_memory_is_told_so():
+    @kernel
+    def copy_first(rows):
+        rows[1, :] = rows[0, :]
+
+    with pytest.raises(TypeError, match="copy_first needs memory"):
+        copy_first(np.ones((2, 2)))
+
+
 def count_visits(_=None):
     rows = np.zeros(500, COUNTED)
     for _ in range(300):
@@ -120,9 +156,12 @@ def test_callers_in_several_threads():
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_forked_process_hires_its_own_workers():
     count_visits()
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        pool.apply_async(test_another_thread_really_takes_part).get(timeout=60)
-        assert pool.apply(count_visits) == {300}
+    child = multiprocessing.get_context("fork").Process(
+        target=test_another_thread_really_takes_part, daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_workers_fall_asleep_and_are_used_again():

@@ -1,5 +1,6 @@
 """A run's folder: what is in it, repeating and resuming it, and what is refused."""
 
+import importlib.metadata
 import json
 import signal
 import subprocess
@@ -31,7 +32,7 @@ def contents(folder):
 def test_the_folder_has_a_policy_that_needs_no_torch_with_settings_and_curves(tmp_path):
     run = mate.train("tarmac", steps=3000, seed=7, out=tmp_path, recurrent=True, **SMALL)
     assert (run.settings["seed"], run.settings["team"]) == (7, "camera")
-    assert run.status["versions"]["torch"] == torch.__version__
+    assert run.status["versions"]["torch"] == importlib.metadata.version("torch")
     assert run.status["finished"]
     assert 3000 <= run.status["steps"] == run.curves["steps"][-1] <= 3000 + 16 * 4 * 5
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("coverage_rate")

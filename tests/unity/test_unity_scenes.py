@@ -14,6 +14,8 @@ from unity_helpers import executable
 
 import mate_like as mate
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 SEVERAL = ["turns", "staggered", "spawning", "turns strangers", "spawning strangers masks"]
 LONE = ["one", "slow", "one strangers", "slow strangers hybrid masks"]
@@ -201,7 +203,6 @@ def test_an_evaluation_counts_only_episodes_with_a_decision_and_of_any_slot(scen
     assert {*lengths.tolist()} == {2, 20}
 
 
-@pytest.mark.slow
 def test_a_run_keeps_its_teams_name_and_plays_the_other_side(scenes, tmp_path):
     build, small = scenes.build("sides endless"), {"steps": 128, "hidden": (8, 8), "threads": 1}
     run = mate.train(
@@ -229,7 +230,6 @@ def test_a_wrapper_for_another_games_team_is_refused(scenes):
         scenes.make("turns", wrappers=[mate.MultiCamera])
 
 
-@pytest.mark.slow
 def test_ppo_learns_a_scene_with_one_agent(scenes):
     env = scenes.make("slow endless", gym.make)
     model = PPO("MlpPolicy", env, n_steps=128, learning_rate=0.01, gamma=0.1, seed=0).learn(512)
@@ -239,7 +239,6 @@ def test_ppo_learns_a_scene_with_one_agent(scenes):
 
 
 @pytest.mark.parametrize("factory", [gym.make, mate.make_sb3])
-@pytest.mark.slow
 def test_images_reach_the_cnn(scenes, factory):
     env = scenes.make("one image only", factory)
     seen = env.reset()[0]
@@ -262,14 +261,12 @@ def test_images_reach_the_cnn(scenes, factory):
         ("teams masks", mate.make_sb3, {"team": "B"}),
     ],
 )
-@pytest.mark.slow
 def test_masks_reach_maskable_ppo(scenes, scene, factory, options):
     MaskablePPO("MlpPolicy", scenes.make(scene, factory, **options), **SMALL).learn(200)
     assert scenes.entries("total")
     assert not scenes.entries("forbidden", since_reset=False)
 
 
-@pytest.mark.slow
 def test_a_model_with_hybrid_actions_is_saved_and_seated(scenes, tmp_path):
     scene = "teams hybrid masks endless"
     env = scenes.make(scene, mate.make_sb3, team="B")

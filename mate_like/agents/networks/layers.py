@@ -99,14 +99,14 @@ class Layer:
         panels = np.pad(weights, [(0, 0), (0, extra)]).reshape(inputs, -1, WIDTH).swapaxes(0, 1)
         self.weights = np.ascontiguousarray(panels[None], np.float32)
         self.biases = np.pad(bias, (0, extra))[None].astype(np.float32)
-        self.splitter = Splitter(None)
+        self.splitters: dict[int | None, Splitter] = {}  # by the most threads
 
     @classmethod
     def pooled(cls, layers: Sequence[Self]) -> Self:
         pool = copy.copy(layers[0])
         pool.weights = np.concatenate([layer.weights for layer in layers])
         pool.biases = np.concatenate([layer.biases for layer in layers])
-        pool.splitter = Splitter(None)
+        pool.splitters = {}
         return pool
 
     def __call__(self, inputs: Array, rows: Rows, activation: str = "none") -> Array:
@@ -114,7 +114,7 @@ class Layer:
         inputs = np.ascontiguousarray(inputs, np.float32)
         values = np.empty((len(inputs), self.biases.shape[1]), np.float32)
         floor = 0.0 if activation == "relu" else -np.inf
-        self.splitter.threads = rows.threads or self.splitter.threads
+        splitter = self.splitters.setdefault(rows.threads, Splitter(rows.threads))
         arguments = rows.members, rows.order, inputs, self.weights, self.biases, floor, values
-        self.splitter.run(_affine, len(inputs), arguments)
+        splitter.run(_affine, len(inputs), arguments)
         return np.tanh(values, out=values) if activation == "tanh" else values

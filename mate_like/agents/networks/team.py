@@ -72,7 +72,7 @@ class TeamNetwork(Network):
     def frozen(self) -> Network:
         if self.memory or self.talks:
             return self
-        first, last = self.stages["encoder"], self.head  # a plain network suits older releases
+        first, last = self.stages["encoder"], self.head  # a plain network can join a pool
         return Mlp(
             first.weights + last.weights,
             first.biases + last.biases,

@@ -74,8 +74,8 @@ def describe_further(world: Record, track: Track, things: Array, own: int, repor
             ahead, least = index, gap
         if index != own and gap > most:
             behind, most = index, gap
-    report.object_behind = (behind - (behind > own)) * (behind != own)
-    report.object_ahead = (ahead - (ahead > own)) * (ahead != own)
+    report.object_behind = _among_others(behind, own)
+    report.object_ahead = _among_others(ahead, own)
     report.object_in_camera = False
     for number in range(5 if ahead != own else 0):
         other = things[ahead]
@@ -184,3 +184,11 @@ def object_near(track: Track, things: Array, arc: float, first: int, stop: int) 
         if gap < least:
             nearest, least = index, gap
     return nearest
+
+
+@inline
+def _among_others(index: int, own: int) -> int:
+    """A thing's place in a list that leaves out the car itself, or 0 if it is that car."""
+    if index == own:
+        return 0
+    return index - 1 if index > own else index

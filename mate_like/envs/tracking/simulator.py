@@ -181,7 +181,7 @@ class TrackingSimulator(Simulator):
                 turns,
                 moves,
                 self.num_obstacles,
-                plan.sights,
+                plan.with_target_sights,
                 outcomes,
                 over,
                 cameras,
@@ -279,7 +279,7 @@ class _Plan:
         table, done = field_table(counts_of(spec)), {name for _, name in self.brief}
         self.getters = [(name, table[name][1]) for name in sorted(wanted & table.keys() - done)]
         needs_sights = "target_", "target.observation", "camera.is_sensed"
-        self.sights = sum(name.startswith(needs_sights) for name in wanted)
+        self.with_target_sights = int(any(name.startswith(needs_sights) for name in wanted))
         self.recipe = wanted, spec, num_worlds
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -144,6 +144,7 @@ def _resumed(
     if settings.rounds <= len(before.exploitability) and not is_same_budget:
         raise ConfigError(f"{before.folder} has played all of its rounds. Give more rounds too.")
     if settings.rounds > then["rounds"] and is_same_budget:
-        for key in naming.BUDGET:  # the new rounds are as long as the old
-            now[key] = now[key] and type(now[key])(now[key] * now["rounds"] / then["rounds"])
+        for key, kind in ("seconds", float), ("steps", int):  # new rounds are as long as the old
+            if now[key] is not None:
+                now[key] = kind(now[key] * now["rounds"] / then["rounds"])
     return state | {"league": now}, asked

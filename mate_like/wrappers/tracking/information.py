@@ -39,7 +39,7 @@ class MoreTrainingInformation(Wrapper):
 
     def build(self, view: View) -> View:
         self.counts = counts_of(view.game)
-        self.facts = [
+        self.of_agents = [
             (team.index, name, f"{team.name}.{name}")
             for team in view.teams
             for name in _OF_AGENT[team.name]
@@ -47,7 +47,9 @@ class MoreTrainingInformation(Wrapper):
         return replace(view, summaries={**view.summaries, "num_tracked": "mean"})
 
     def require(self, wanted: Wanted) -> Wanted:
-        return self.inner.require(wanted.union(_OF_WORLD, (field for _, _, field in self.facts)))
+        return self.inner.require(
+            wanted.union(_OF_WORLD, (field for _, _, field in self.of_agents))
+        )
 
     def restart(self, request: Restart) -> Frame:
         return self._inform(self.inner.restart(request))
@@ -63,6 +65,6 @@ class MoreTrainingInformation(Wrapper):
             info[name] = parts[name]
         info["remaining_cargoes"] = remaining = parts["remaining_cargoes"].astype(np.int64)
         info["remaining_cargo_counts"] = np.einsum("wsd->ws", remaining)
-        for index, name, field in self.facts:
+        for index, name, field in self.of_agents:
             frame.teams[index].info.setdefault(name, frame.fields[field])
         return frame

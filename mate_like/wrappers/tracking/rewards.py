@@ -24,6 +24,7 @@ Weight = float | Callable[[int, int, int, float, float], float]
 
 _OF_TEAM = "raw_reward", "coverage_rate", "real_coverage_rate", "mean_transport_rate", "baseline"
 _REDUCTIONS = "none", "mean", "sum", "max", "min"
+_MEAN, _SUM, _MAX = map(_REDUCTIONS.index, ("mean", "sum", "max"))
 _LARGEST = 1e300
 
 
@@ -34,7 +35,12 @@ def _reduce(reduction: int, rewards: Array, size: int, shared: Array) -> None:
         total, most, least = 0.0, row[0], row[0]
         for reward in row:
             total, most, least = total + reward, max(most, reward), min(least, reward)
-        shared[world] = (total / len(row), total * (size // len(row)), most, least)[reduction - 1]
+        if reduction == _MEAN:
+            shared[world] = total / len(row)
+        elif reduction == _SUM:
+            shared[world] = total * (size // len(row))
+        else:
+            shared[world] = most if reduction == _MAX else least
 
 
 class _AuxiliaryRewards(RewardWrapper):

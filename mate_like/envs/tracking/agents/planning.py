@@ -9,6 +9,7 @@ from mate_like.envs.tracking.records import MAX_VIEWING_ANGLE
 from mate_like.kernels.geometry import bearing, direction, length
 from mate_like.kernels.jit import Record, allocating, inline, record
 from mate_like.kernels.randomness import mix, shuffle
+from mate_like.kernels.simd import count_bits
 
 # What a planner knows of a target (the first three fields) or of a camera, and the camera's pose.
 NOTE = record(
@@ -109,22 +110,13 @@ def _shortlist(scores: Array, covers: Array, poses: Array, recent: Array) -> int
 
 
 @inline
-def _count_bits(bits: np.uint64) -> int:
-    count = 0
-    while bits:
-        bits &= bits - np.uint64(1)
-        count += 1
-    return count
-
-
-@inline
 def _best_pose(poses: Array, scores: Array, covers: Array, covered: Array) -> int:
     """The one with the most score plus new targets, which it then adds to `covered`."""
     best, most = 0, -1.0
     for pose in poses:
         value = scores[pose]
         for word in range(len(covered)):
-            value += _count_bits(covers[word, pose] & ~covered[word])
+            value += count_bits(covers[word, pose] & ~covered[word])
         better = (value > most) | ((value == most) & (pose < best))
         best, most = (pose if better else best), (value if better else most)
     for word in range(len(covered)):
@@ -165,7 +157,7 @@ def plan(me: Record, targets: Array, cameras: Array) -> None:
             value += scores[own, chosen[own]]
             effort += _effort(cameras[team[own]], chosen[own])
         for word in range(words):
-            value += _count_bits(covered[word])
+            value += count_bits(covered[word])
         if value > best_value or (value == best_value and effort < least_effort):
             best_value, least_effort = value, effort
             for own in range(size):

@@ -22,8 +22,10 @@ def play_by_rules(
 ) -> None:
     """`run` plays the given parts of the step. Those with no hook between them share one call."""
     records = referee.arrays.worlds
-    if is_new or not len(actions[1]):
-        rows = np.arange(len(chosen) * is_new)
+    if is_new:
+        rows = np.arange(len(chosen))
+    elif not len(actions[1]):  # a read moves nothing
+        rows = np.arange(0)
     else:
         rows = np.flatnonzero(
             ~(records["terminated"] | records["truncated"] | records["is_paused"])

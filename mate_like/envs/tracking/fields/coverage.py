@@ -155,7 +155,7 @@ def write_soft_coverage(
 
 
 def scratch_for(rows: int, obstacles: int) -> tuple[Array, Array]:
-    """For `write_soft_coverage`. Only one row of each is touched in each thread."""
+    """For `write_soft_coverage`. Only one row of each is touched for each share of the rows."""
     return np.empty((rows, obstacles), DISC), np.empty((rows, 2, WIDTH), np.float32)
 
 

@@ -75,14 +75,14 @@ class Snapshot:
     def camera(self) -> Array:
         inputs = (self.simulator.sights,)
         return self.computed(
-            of_agents.write_camera_facts, inputs, of_agents.CAMERA_FACTS, self.num_cameras
+            of_agents.write_camera_figures, inputs, of_agents.CAMERA_FIGURES, self.num_cameras
         )
 
     @cached_property
     def target(self) -> Array:
         inputs = (self.simulator.targets,)
         return self.computed(
-            of_agents.write_target_facts, inputs, of_agents.TARGET_FACTS, self.num_targets
+            of_agents.write_target_figures, inputs, of_agents.TARGET_FIGURES, self.num_targets
         )
 
     @cached_property
@@ -129,7 +129,7 @@ def field_table(counts: Counts) -> dict[str, tuple[Field, Getter]]:
     for name, field in METRICS.items():
         add(name, field, lambda s, metric: s.frame.info[metric].copy(), name)
     for index, (team, kind) in enumerate(
-        [("camera", of_agents.CAMERA_FACTS), ("target", of_agents.TARGET_FACTS)]
+        [("camera", of_agents.CAMERA_FIGURES), ("target", of_agents.TARGET_FIGURES)]
     ):
         agents = (number[team],)
         add(
@@ -144,8 +144,8 @@ def field_table(counts: Counts) -> dict[str, tuple[Field, Getter]]:
             mask = Field((*agents, count), "bool")
             add(f"{team}_{other}_view_mask", mask, Snapshot.mask, team, other)
         for name in kind.names or ():
-            fact = Field(agents + kind[name].shape, kind[name].base.name)
-            add(f"{team}.{name}", fact, lambda s, who, what: getattr(s, who)[what], team, name)
+            field = Field(agents + kind[name].shape, kind[name].base.name)
+            add(f"{team}.{name}", field, lambda s, who, what: getattr(s, who)[what], team, name)
     for name in ("individual_done", "is_colliding", "is_tracked", "lost_bounty"):
         add(f"target.{name}", Field(targets, "bool"), Snapshot.column, "targets", name)
     add(

@@ -71,8 +71,9 @@ def follow_changes(
 ) -> None:
     for index in chosen[start:stop]:
         cameras, obstacles = all_cameras[index], all_obstacles[index]
-        for camera in cameras[: len(cameras) * of_lenses]:
-            point(camera, camera.orientation, camera.viewing_angle)
+        if of_lenses:
+            for camera in cameras:
+                point(camera, camera.orientation, camera.viewing_angle)
         if of_places:
             map_out(all_places[index], cameras, all_targets[index], obstacles)
         if of_obstacles:
