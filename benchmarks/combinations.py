@@ -1,8 +1,8 @@
 """Random stacks, scenarios, adapters and sizes: does a whole cost more than its parts?"""
 
 import argparse
-import contextlib
 import random
+import statistics
 
 import gymnasium as gym
 from timing import calls_per_second
@@ -30,17 +30,23 @@ SCENARIOS = (1, 2, 0), (2, 4, 9), (3, 5, 2), (6, 3, 12), (8, 8, 9), (5, 17, 20)
 SIZES = 1, 3, 20, 100, 700, 3000
 
 
-def seconds_per_step(factory, worlds, config, names, seconds):
+def stepper(factory, worlds, config, names):
     options = {"config": config, "team": "camera"}
     for part in map(PARTS.get, names):
         for key, value in part.items():
             options[key] = options.get(key, []) + value if isinstance(value, list) else value
-    with contextlib.closing(factory("MATE-v0", worlds, **options)) as env:
-        env.reset()
-        space = env.action_space
-        is_sb3 = factory is mate.make_sb3
-        action = (gym.vector.utils.batch_space(space, env.num_envs) if is_sb3 else space).sample()
-        return 1 / calls_per_second(lambda _: env.step(action), seconds, 10)
+    env = factory("MATE-v0", worlds, **options)
+    env.reset()
+    space = env.action_space
+    is_sb3 = factory is mate.make_sb3
+    action = (gym.vector.utils.batch_space(space, env.num_envs) if is_sb3 else space).sample()
+    return lambda _: env.step(action)
+
+
+def seconds_per_step(steppers, seconds):
+    """The median of five rounds for each. They take turns, because the machine's speed drifts."""
+    rounds = [[calls_per_second(step, seconds / 5, 10) for step in steppers] for _ in range(5)]
+    return [1 / statistics.median(rates) for rates in zip(*rounds, strict=True)]
 
 
 if __name__ == "__main__":
@@ -58,10 +64,9 @@ if __name__ == "__main__":
         factory, worlds = rng.choice([mate.make_vec, mate.make_sb3]), rng.choice(SIZES)
         counts = rng.choice(SCENARIOS)
         config = mate.generate_scenario(*counts)
-        plain, whole, *parts = (
-            seconds_per_step(factory, worlds, config, some, arguments.seconds)
-            for some in ([], names, *([name] for name in names))
-        )
+        stacks = [], names, *([name] for name in names)
+        steppers = [stepper(factory, worlds, config, stack) for stack in stacks]
+        plain, whole, *parts = seconds_per_step(steppers, arguments.seconds)
         expected = plain + sum(max(part - plain, 0) for part in parts)
         cells = ", ".join(names), "{}v{}-{}".format(*counts), factory.__name__, f"{worlds:,}"
         print(f"| {' | '.join(cells)} | {whole * 1e6:,.0f} | {whole / expected:.2f} |", flush=True)
