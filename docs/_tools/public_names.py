@@ -88,7 +88,7 @@ def class_lines(value, values):
         bases = [base for base in getattr(value, "__orig_bases__", ()) if base in classes]
     else:
         bases = bases[:1]
-    lines = [f"   :members: {', '.join(members)}", "   :inherited-members:"] if members else []
+    lines = [f"   :members: {', '.join(members)}"] if members else []
     if bases:
         lines += ["", f"   Extends {', '.join(f':class:`~{classes[base]}`' for base in bases)}."]
     return lines
