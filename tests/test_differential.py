@@ -10,7 +10,7 @@ from mate_like.core.arrays import RecordPool
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n >= 50)) for n in range(150)]
+    "seed", [*range(20), *(pytest.param(n, marks=pytest.mark.slow) for n in range(20, 150))]
 )
 def test_a_random_case_equals_single_environments(seed, address):
     assert run_case(seed, address) >= 2

@@ -111,6 +111,7 @@ def test_the_command_takes_a_users_class_with_arguments(tmp_path):
         (["--demo-team", "target"], "needs --demo"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_prints_errors_in_one_line(arguments, cause):
     done = run_cli("evaluate", *arguments)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)

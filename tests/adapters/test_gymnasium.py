@@ -82,6 +82,7 @@ def test_a_reset_mask_restarts_only_those_worlds(make_vec):
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
 @pytest.mark.parametrize("id", READY)
+@pytest.mark.slow
 def test_gymnasiums_own_vectors_agree_with_ours(id, mode, closing):
     options = {"config": {"max_episode_steps": 6}}
     ours = closing(gym.make_vec(id, 2, **options))

@@ -110,6 +110,7 @@ def test_wrappers_entries_reach_sb3():
 
 @pytest.mark.parametrize("multi_selection", [False, True])
 @pytest.mark.parametrize("id", [READY[0], READY[2]])
+@pytest.mark.slow
 def test_maskable_ppo_takes_only_allowed_actions(id, multi_selection):
     wrappers = [mate.WrapperSpec(mate.HierarchicalCamera, multi_selection)]
     env, eval_env = (mate.make_sb3(id, 3, wrappers=wrappers, max_episode_steps=9) for _ in "ab")

@@ -21,6 +21,7 @@ def evaluation_trace(folder):
 
 
 @pytest.mark.parametrize("racer", ["random", "line_follower"])
+@pytest.mark.slow
 def test_the_lap_table_agrees_with_the_traces(tmp_path, simulator, racer):
     options = {"laps": 2, "number_of_resets": 100, "num_obstacles": 3, "mercy_reset": True}
     options["wrappers"] = [mate.WrapperSpec(mate.RecordTraces, tmp_path)]

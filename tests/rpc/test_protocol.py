@@ -172,6 +172,7 @@ def tampering_with(address, tamper):
 
 
 @pytest.mark.parametrize("id", ["MATE-MultiTarget-v0", "Remote-v0"])
+@pytest.mark.slow
 def test_damaged_replies_are_errors_and_never_crashes(address, id):
     rng, outcomes = random.Random(0), []
 

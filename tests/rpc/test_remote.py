@@ -34,6 +34,7 @@ def freeze(server):
     os.waitpid(server.pid, os.WUNTRACED)  # until then, one of its threads may still answer
 
 
+@pytest.mark.slow
 def test_a_server_killed_in_mid_step_is_an_error_and_a_restart_replays(closing):
     with serving() as server:
         env = closing(mate.make(ID, simulator=server.address))
@@ -54,6 +55,7 @@ def test_a_server_killed_in_mid_step_is_an_error_and_a_restart_replays(closing):
         assert_same(rollout(env, [ACTION] * 5), before)
 
 
+@pytest.mark.slow
 def test_a_frozen_server_is_an_error_at_the_deadline(closing):
     with serving() as server:
         env = closing(mate.make(ID, simulator=server.address, timeout=1))
@@ -78,6 +80,7 @@ def test_a_private_servers_log_is_in_the_error_and_reset_starts_another(closing)
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.slow
 def test_a_vector_rides_out_a_restart(address, closing, mode):
     with serving() as server:
         options = {

@@ -91,6 +91,7 @@ def test_a_stuck_game_holds_neither_a_place_nor_the_exit(closing):
         assert server.wait(30) == 0
 
 
+@pytest.mark.slow
 def test_a_reset_stops_when_its_client_leaves(closing):
     crowd = {"location_random_range": [[-1000, 1000, -1000, 1000]] * 2048, "radius": 20}
     config = {"num_cargoes_per_target": 4, "target": {"location": [[0, 0]]}, "obstacle": crowd}

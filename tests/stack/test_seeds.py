@@ -34,6 +34,7 @@ def test_training_runs_share_no_world():
     assert len({row.tobytes() for row in firsts}) == 32
 
 
+@pytest.mark.slow
 def test_watch_replays_an_episode():
     options = {"num_cargoes_per_target": 4, "target": {"step_size": 700}}
     agents = {"target": mate.MixtureTargetAgent(["greedy", "naive"])}

@@ -88,6 +88,7 @@ def test_a_mixture_file_imports_nothing(tmp_path):
     assert "this" not in sys.modules
 
 
+@pytest.mark.slow
 def test_a_league_that_is_stopped_and_moved_goes_on(league, tmp_path):
     def stop(share, row):
         if share > 0.75:  # before the last response has saved anything

@@ -47,6 +47,7 @@ def test_the_folder_has_a_policy_that_needs_no_torch_with_settings_and_curves(tm
 
 
 @pytest.mark.parametrize("algorithm", ["ippo", "i2c", "qmix", "maddpg"])
+@pytest.mark.slow
 def test_a_run_by_steps_repeats_exactly_on_one_thread_or_two(algorithm, tmp_path):
     lossy = [mate.WrapperSpec(mate.RandomMessageDropout, 0.2)]
     options = {"steps": 2000, "wrappers": lossy, "rules": [mate.Fog()], **SMALL}
@@ -140,6 +141,7 @@ def test_an_option_that_no_file_can_hold_is_asked_for_again(tmp_path):
 
 
 @pytest.mark.parametrize("algorithm", ["ippo", "iql", "maddpg"])
+@pytest.mark.slow
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_policy(
     algorithm, tmp_path
 ):

@@ -129,12 +129,14 @@ def test_returns_bootstrap_a_truncation_and_pass_over_waiting_and_restarts():
         ("ippo", "MATE-2v4-0-v0", {"wrappers": [mate.EnhancedObservation], **SHORT}),
     ],
 )
+@pytest.mark.slow
 def test_other_games_and_seats_train_and_can_be_compared(algorithm, id, options, tmp_path):
     run = mate.train(algorithm, id, out=tmp_path, **SMALL, **options)
     assert np.isfinite(run.curves["loss"]).all()
     assert np.isfinite(mate.compare([run], episodes=2).figure(algorithm)[0])
 
 
+@pytest.mark.slow
 def test_a_racer_learns_to_lap(tmp_path):
     run = mate.train(id="Racetrack-v0", steps=150_000, num_envs=128, batch_size=1024, out=tmp_path)
     assert mate.evaluate(**run.match(), episodes=16).mean("finish_rate") == 1

@@ -465,6 +465,7 @@ def test_the_editor_is_awaited_on_loopback_only(tmp_path, closing):
 
 
 @pytest.mark.parametrize("ending", ["killed", "forgets to close"])
+@pytest.mark.slow
 def test_no_build_outlives_us(tmp_path, ending):
     stand_in = StandIn(tmp_path, GOOD, "hang")
     make = f"mate_like.make('Unity-v0', file_name={str(stand_in.file_name)!r}, max_agents=1)"
