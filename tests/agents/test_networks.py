@@ -132,38 +132,38 @@ def assert_plays_as(model, networks, seen, space, prepare=lambda rows: rows):
                 np.testing.assert_allclose(memory["cell"], state[1].swapaxes(0, 1), atol=1e-5)
 
 
-MODELS = {  # the class, its spaces and its options
-    "PPO": (PPO, FLAT, BOX, {}),
-    "PPO, branches": (PPO, FLAT, BRANCHES, {}),
-    "PPO, switches": (PPO, FLAT, SWITCHES, {}),
-    "PPO, gSDE": (PPO, FLAT, BOX, {"sde": True}),
-    "PPO, squashed gSDE": (PPO, FLAT, BOX, {"sde": True, "squash_output": True}),
-    "A2C": (A2C, FLAT, FOUR, {}),
-    "DQN": (DQN, FLAT, FOUR, {}),
-    "QRDQN": (QRDQN, FLAT, FOUR, {"n_quantiles": 5}),
-    "SAC": (SAC, FLAT, BOX, {}),
-    "SAC, no hidden layer": (SAC, FLAT, BOX, {"net_arch": []}),
-    "SAC, gSDE": (SAC, FLAT, BOX, {"sde": True, "clip_mean": 0.3, "use_expln": True}),
-    "TQC": (TQC, FLAT, BOX, {}),
-    "TD3": (TD3, FLAT, BOX, {}),
-    "ARS": (ARS, FLAT, BOX, {}),
-    "recurrent": (RecurrentPPO, FLAT, BOX, {}),
-    "recurrent, dict": (RecurrentPPO, BOXES, BRANCHES, {}),
-    "masks": (MaskablePPO, FLAT, FOUR, {}),
-    "masks, branches": (MaskablePPO, FLAT, BRANCHES, {}),
-    "masks, switches": (MaskablePPO, FLAT, SWITCHES, {}),
-    "dict": (PPO, MIXED, BOX, {}),
-    "dict, SAC": (SAC, MIXED, BOX, {}),
-    "flattened image": (PPO, TINY_IMAGE, BOX, {}),
+MODELS = {  # the class, its spaces, its options, and the version of its file
+    "PPO": (PPO, FLAT, BOX, {}, 1),
+    "PPO, branches": (PPO, FLAT, BRANCHES, {}, 1),
+    "PPO, switches": (PPO, FLAT, SWITCHES, {}, 1),
+    "PPO, gSDE": (PPO, FLAT, BOX, {"sde": True}, 2),
+    "PPO, squashed gSDE": (PPO, FLAT, BOX, {"sde": True, "squash_output": True}, 2),
+    "A2C": (A2C, FLAT, FOUR, {}, 1),
+    "DQN": (DQN, FLAT, FOUR, {}, 2),
+    "QRDQN": (QRDQN, FLAT, FOUR, {"n_quantiles": 5}, 2),
+    "SAC": (SAC, FLAT, BOX, {}, 2),
+    "SAC, no hidden layer": (SAC, FLAT, BOX, {"net_arch": []}, 2),
+    "SAC, gSDE": (SAC, FLAT, BOX, {"sde": True, "clip_mean": 0.3, "use_expln": True}, 2),
+    "TQC": (TQC, FLAT, BOX, {}, 2),
+    "TD3": (TD3, FLAT, BOX, {}, 1),
+    "ARS": (ARS, FLAT, BOX, {}, 1),
+    "recurrent": (RecurrentPPO, FLAT, BOX, {}, 2),
+    "recurrent, dict": (RecurrentPPO, BOXES, BRANCHES, {}, 2),
+    "masks": (MaskablePPO, FLAT, FOUR, {}, 2),
+    "masks, branches": (MaskablePPO, FLAT, BRANCHES, {}, 2),
+    "masks, switches": (MaskablePPO, FLAT, SWITCHES, {}, 2),
+    "dict": (PPO, MIXED, BOX, {}, 2),
+    "dict, SAC": (SAC, MIXED, BOX, {}, 2),
+    "flattened image": (PPO, TINY_IMAGE, BOX, {}, 2),
 }
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_live_frozen_and_saved_play_as_the_model(name, tmp_path):
-    kind, seen, space, options = MODELS[name]
+    kind, seen, space, options, version = MODELS[name]
     model = build(kind, vec(seen, space), **options)
     networks = with_copies(as_network(model), tmp_path / "agent")
-    assert contents(tmp_path / "agent")[0]["version"] == 2
+    assert contents(tmp_path / "agent")[0]["version"] == version
     assert networks[0].observation_shape == seen.shape
     assert {each.uses_masks for each in networks} == {kind is MaskablePPO}
     assert_plays_as(model, networks, seen, space)
@@ -172,7 +172,7 @@ def test_live_frozen_and_saved_play_as_the_model(name, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ("TD3", "ARS")])
 def test_samples_follow_the_distribution_of_predict(name):
-    kind, seen, space, options = MODELS[name]
+    kind, seen, space, options, _ = MODELS[name]
     model, count = build(kind, vec(seen, space), **options), 1500
     one = rows_of(seen, 0, 1)
     many = map_tree(lambda row: row.repeat(count, axis=0), one)
@@ -386,10 +386,7 @@ def test_version_1_files_choose_as_in_the_first_release(team, checksum, tmp_path
     actions = [mlp(rows, space, keys, 1, {}, None) for keys in (None, keys_for(0))]
     assert zlib.crc32(np.int64(actions).tobytes()) == checksum
     write_archive(tmp_path / "again", policy_arrays(description, mlp))
-    (new, arrays), (old, expected) = contents(tmp_path / "again"), contents(path)
-    assert old["version"] == 1
-    assert {key: new[key] for key in old} == old | {"version": 2}
-    np.testing.assert_equal(arrays, expected)
+    np.testing.assert_equal(contents(tmp_path / "again"), contents(path))
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class _Header(Description):
 
 
 def policy_arrays(description: Description, network: Mlp | TeamNetwork) -> dict[str, Array]:
-    """A file's contents."""
+    """A file's contents, in the oldest version that can hold `network`."""
     stages = dict(network.stages) if isinstance(network, TeamNetwork) else {"head": network}
     mlp = stages.pop("head")
     text = _header_text(description, mlp, {name: len(s.weights) for name, s in stages.items()})
@@ -94,11 +94,12 @@ def _header_text(description: Description, mlp: Mlp, stages: dict[str, int]) -> 
     try:
         copied = {key: getattr(mlp, key) for key in _COPIED}
         extras = _Extras(lstm_layers=len(mlp.lstm), stages=stages, **copied)
-        fields = {"version": 2, "activations": mlp.activations, "squashed": mlp.squashed}
+        version = 1 if extras == _Extras() else 2
+        fields = {"version": version, "activations": mlp.activations, "squashed": mlp.squashed}
         header = _Header.model_validate({**dict(description), **fields, "network": extras})
     except ValidationError as error:
         raise ConfigError(f"This policy cannot be saved: {_briefly(error)}.") from None
-    return header.model_dump_json()
+    return header.model_dump_json(exclude={"network"} if version == 1 else None)
 
 
 def read_policy(path: str | os.PathLike[str]) -> tuple[Description, Mlp | TeamNetwork]:
