@@ -114,7 +114,8 @@ class Layer:
         inputs = np.ascontiguousarray(inputs, np.float32)
         values = np.empty((len(inputs), self.biases.shape[1]), np.float32)
         floor = 0.0 if activation == "relu" else -np.inf
-        splitter = self.splitters.setdefault(rows.threads, Splitter(rows.threads))
+        if rows.threads not in self.splitters:
+            self.splitters[rows.threads] = Splitter(rows.threads)
         arguments = rows.members, rows.order, inputs, self.weights, self.biases, floor, values
-        splitter.run(_affine, len(inputs), arguments)
+        self.splitters[rows.threads].run(_affine, len(inputs), arguments)
         return np.tanh(values, out=values) if activation == "tanh" else values
